@@ -1,0 +1,1 @@
+"""An agent-based simulator of a crowdsourcing market."""

@@ -1,0 +1,1 @@
+"""Array mathematics: prospect theory, payment, estimation and fusion. No Mesa, no I/O."""

@@ -1,0 +1,146 @@
+"""Decoders: from weighted yes/no votes to one class per task."""
+
+import numpy as np
+
+from crowdabm.rules.arrays import INDEX, Floats, Ints, Keys, Marks, kernel, summing_kernel
+from crowdabm.rules.draws import STRIDE, below, mix
+
+TIE = 1e-11
+"""Scores closer than this share of the weight behind them differ only by rounding."""
+
+
+def by_bit(votes: Marks, weights: Floats, task: Ints, classes: int, ties: Keys) -> Ints:
+    """The valid class that agrees best with each question's weighted sum.
+
+    `weights` holds one per sheet or one per answer, and `ties` one random key per task.
+    """
+    return _best_agreement(tally(votes, weights, task, len(ties)), classes, ties)
+
+
+def by_class(votes: Marks, weights: Floats, task: Ints, classes: int, ties: Keys) -> Ints:
+    """Eq. 1: a sheet adds its weight to every class that it does not contradict."""
+    if weights.ndim == 2:  # a sheet weighs as much as its mean answer
+        answers = votes != 0
+        weights = (weights * answers).sum(axis=0) / answers.sum(axis=0).clip(min=1)
+    return _best_supported(votes, weights, task, classes, ties)
+
+
+DECODERS = {"bit": by_bit, "class": by_class}
+
+
+def tally(votes: Marks, weights: Floats, task: Ints, tasks: int) -> Floats:
+    """(tasks, questions): the weight for yes less the weight for no, exactly 0 at a tie."""
+    return _tally(votes, weights[None] if weights.ndim == 1 else weights, task, tasks)
+
+
+@summing_kernel
+def _tally(votes: Marks, weights: Floats, task: Ints, tasks: int) -> Floats:
+    yes, no = np.zeros((tasks, len(votes))), np.zeros((tasks, len(votes)))
+    start, count = np.uint64(0), np.uint64(len(task))
+    while start < count:  # neighbouring sheets of one task are summed as a run
+        stop = start
+        while stop < count and task[stop] == task[start]:
+            stop += np.uint64(1)
+        for question in range(len(votes)):
+            row = question if len(weights) > 1 else 0
+            run_yes = run_no = 0.0
+            for sheet in range(start, stop):
+                vote, weight = votes[question, sheet], weights[row, sheet]
+                run_yes += weight if vote > 0 else 0.0
+                run_no += weight if vote < 0 else 0.0
+            yes[task[start], question] += run_yes
+            no[task[start], question] += run_no
+        start = stop
+    for index in range(tasks):
+        for question in range(len(votes)):
+            pro, con = yes[index, question], no[index, question]
+            yes[index, question] = pro - con if abs(pro - con) > TIE * abs(pro + con) else 0.0
+    return yes
+
+
+@kernel
+def _best_agreement(sums: Floats, classes: int, ties: Keys) -> Ints:
+    """Search the valid classes in time proportional to the number of questions.
+
+    A valid class follows the bits of `classes` from the top, has 0 where that has a 1, and is
+    free below. So each 1 in `classes` opens one family, whose best members follow the signs.
+    """
+    tasks, questions = sums.shape
+    decided = np.empty(tasks, INDEX)
+    for task in range(tasks):
+        coins = mix(ties[task])
+        favoured = 0
+        for bit in range(questions):
+            coin = (coins >> np.uint64(bit)) & np.uint64(1) == 1
+            favoured |= ((sums[task, bit] > 0) | ((sums[task, bit] == 0) & coin)) << bit
+        decided[task] = favoured
+        if favoured < classes:  # a uniform draw among the best of all, so also of the valid
+            continue
+
+        least_regret, rivals, coins = np.inf, 0, mix(coins)
+        for pivot in range(questions):
+            if not classes >> pivot & 1:
+                continue
+            member, regret, size = (classes >> pivot ^ 1) << pivot, 0.0, 1
+            for bit in range(questions):
+                lean = sums[task, bit]
+                if bit >= pivot:
+                    regret += max(-lean if member >> bit & 1 else lean, 0.0)
+                elif lean == 0:
+                    size *= 2
+                    member |= int(coins >> np.uint64(bit) & np.uint64(1)) << bit
+                elif lean > 0:
+                    member |= 1 << bit
+            if regret < least_regret * (1 - TIE):
+                least_regret, rivals = regret, 0
+            if regret <= least_regret * (1 + TIE):
+                rivals += size
+                if below(mix(coins + np.uint64(pivot + 1) * STRIDE), rivals) < size:
+                    decided[task] = member
+    return decided
+
+
+@kernel
+def _best_supported(votes: Marks, weights: Floats, task: Ints, classes: int, ties: Keys) -> Ints:
+    questions, count = votes.shape
+    yes, skipped = np.zeros(count, INDEX), np.zeros(count, INDEX)
+    for bit in range(questions):
+        for sheet in range(count):
+            yes[sheet] |= INDEX((votes[bit, sheet] > 0) << bit)
+            skipped[sheet] |= INDEX((votes[bit, sheet] == 0) << bit)
+
+    # Chain each task's sheets. A blank one supports every class alike, so it is left out.
+    last, earlier = np.full(len(ties), -1, np.int32), np.empty(count, np.int32)
+    for sheet in range(count):
+        if skipped[sheet] != (1 << questions) - 1:
+            earlier[sheet], last[task[sheet]] = last[task[sheet]], sheet
+
+    decided, support = np.empty(len(ties), INDEX), np.empty(1 << questions)
+    for index in range(len(ties)):
+        support[:] = 0.0
+        sheet = last[index]
+        while sheet >= 0:
+            filling = free = skipped[sheet]
+            support[yes[sheet]] += weights[sheet]
+            while filling:  # every other way to fill in the skipped bits
+                support[yes[sheet] | filling] += weights[sheet]
+                filling = INDEX(filling - 1) & free
+            sheet = earlier[sheet]
+        decided[index] = _any_highest(support[:classes], ties[index])
+    return decided
+
+
+@kernel
+def _any_highest(scores: Floats, tie: np.uint64) -> int:
+    highest = -np.inf
+    for score in scores:
+        highest = max(highest, score)
+    bar, rivals = highest - TIE * abs(highest), 0
+    for score in scores:
+        rivals += score >= bar
+    passed_over = below(mix(tie), rivals)
+    for index, score in enumerate(scores):
+        passed_over -= score >= bar
+        if passed_over < 0:
+            return index
+    return 0

@@ -1,0 +1,85 @@
+"""Random draws that are a pure function of what they are drawn for.
+
+Every worker, task and stream has a 64-bit key, and a draw is the SplitMix64 hash of the keys
+that it concerns. No draw depends on an earlier one, so two scenarios under one seed share their
+luck whatever their workers decide, and the hashes of a block run in vector registers.
+"""
+
+from functools import lru_cache
+from hashlib import blake2b
+
+import numpy as np
+
+from crowdabm.rules.arrays import INDEX, Floats, Ints, Keys, kernel
+
+STRIDE = np.uint64(0x9E3779B97F4A7C15)
+
+
+@lru_cache(maxsize=1024)
+def key(*names: str | int) -> np.uint64:
+    """The key of a named stream."""
+    return np.uint64(int.from_bytes(blake2b(repr(names).encode(), digest_size=8).digest()))
+
+
+@kernel
+def mix(word: np.uint64) -> np.uint64:
+    word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return word ^ (word >> np.uint64(31))
+
+
+@kernel
+def below(word: np.uint64, bound: int) -> int:
+    """A whole number in [0, bound) from a hashed word."""
+    return int((word >> np.uint64(11)) * 2.0**-53 * bound)
+
+
+@kernel
+def series(stream: np.uint64, start: int, count: int) -> Keys:
+    """Keys for `count` members of a stream, numbered from `start`."""
+    keys = np.empty(count, np.uint64)
+    for member in range(count):
+        keys[member] = mix(stream + np.uint64(start + member) * STRIDE)
+    return keys
+
+
+@kernel
+def uniform(keys: Keys, stream: np.uint64, rows: int) -> Floats:
+    """Draws from U(0, 1) with 32-bit resolution, shaped (rows, keys). One hash fills two rows."""
+    draws = np.empty((rows + rows % 2, len(keys)))
+    for row in range(0, rows, 2):
+        offset = stream + np.uint64(row) * STRIDE
+        upper, lower = draws[row], draws[row + 1]
+        for column in range(len(keys)):
+            word = mix(keys[column] + offset)
+            upper[column] = np.int32(word >> np.uint64(32)) * 2.0**-32 + (0.5 + 2.0**-33)
+            lower[column] = np.int32(word) * 2.0**-32 + (0.5 + 2.0**-33)
+    return draws[:rows]
+
+
+@kernel
+def integers(keys: Keys, stream: np.uint64, bound: int) -> Ints:
+    """One whole number in [0, bound) per key."""
+    numbers = np.empty(len(keys), INDEX)
+    for index in range(len(keys)):
+        numbers[index] = below(mix(keys[index] + stream), bound)
+    return numbers
+
+
+@kernel
+def samples(keys: Keys, stream: np.uint64, pool: Ints, size: int) -> Ints:
+    """For each key, `size` distinct members of `pool`, at a cost that ignores the pool's size.
+
+    This is a partial Fisher-Yates shuffle, undone after each key.
+    """
+    chosen = np.empty((len(keys), size), INDEX)
+    swaps = np.empty(size, np.int64)
+    for index in range(len(keys)):
+        for slot in range(size):
+            word = mix(keys[index] + stream + np.uint64(slot) * STRIDE)
+            other = swaps[slot] = slot + below(word, len(pool) - slot)
+            chosen[index, slot] = pool[other]
+            pool[other] = pool[slot]
+        for slot in range(size - 1, -1, -1):
+            pool[swaps[slot]] = chosen[index, slot]
+    return chosen

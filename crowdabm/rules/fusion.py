@@ -1,0 +1,132 @@
+"""Fusion rules: how much each answer counts."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from crowdabm.errors import InputError
+from crowdabm.rules import draws
+from crowdabm.rules.arrays import Floats, Ints, Keys, Marks, kernel
+from crowdabm.rules.decoding import DECODERS
+from crowdabm.rules.estimation import Estimate
+from crowdabm.rules.registry import Registry
+from crowdabm.rules.sheets import Sheets
+
+FUSION_RULES: Registry[type["FusionRule"]] = Registry("fusion rule")
+
+
+class FusionRule:
+    """Subclass with `name="..."` and write `weigh`. One instance serves a whole run."""
+
+    def __init_subclass__(cls, name: str | None = None) -> None:
+        FUSION_RULES.add(name, cls)
+
+    def weigh(self, sheets: Sheets, estimate: Estimate) -> Floats:
+        """A weight for each sheet, or for each answer in the shape of `sheets.votes`."""
+        raise NotImplementedError
+
+    def ballots(self, sheets: Sheets, ties: Keys) -> Marks:
+        """The votes that are counted."""
+        return sheets.votes
+
+    def fuse(
+        self, sheets: Sheets, estimate: Estimate, classes: int, decode: str, ties: Keys
+    ) -> Ints:
+        """Each task's class. `ties` holds one random key per task."""
+        weights: Any = np.asarray(self.weigh(sheets, estimate), np.float64)
+        if weights.shape not in (sheets.task.shape, sheets.votes.shape):
+            raise InputError(
+                f"{type(self).__name__}.weigh must return one weight per sheet "
+                f"{sheets.task.shape} or per answer {sheets.votes.shape}, not {weights.shape}"
+            )
+        return DECODERS[decode](self.ballots(sheets, ties), weights, sheets.task, classes, ties)
+
+
+class CountRule(FusionRule):
+    """A rule of the papers: a sheet's weight depends only on n, its number of answers."""
+
+    @staticmethod
+    def by_count(questions: int, workers: float, estimate: Estimate) -> Floats:
+        """The weights for n = 0 to N, given `workers` sheets per task."""
+        raise NotImplementedError
+
+    def weigh(self, sheets: Sheets, estimate: Estimate) -> Floats:
+        skip_rate, accuracy, skippers, guessers = estimate
+        if math.isnan(skip_rate + accuracy):
+            return np.ones(len(sheets))
+        held = Estimate(skip_rate, min(max(accuracy, 0.5), 1.0), skippers, guessers)
+        weights = self.by_count(sheets.questions, len(sheets) / sheets.tasks, held)
+        return sheets.spread(weights.take(sheets.patterns.answered))
+
+
+class Aspt(CountRule, name="aspt"):
+    """Eq. 8: μ⁻ⁿ, lowered for full sheets by as much as the guessers are thought to crowd them."""
+
+    @staticmethod
+    def by_count(questions: int, workers: float, estimate: Estimate) -> Floats:
+        skip_rate, accuracy, skippers, guessers = estimate
+        honest = workers - skippers - guessers
+        if not honest > 0:
+            return np.ones(questions + 1)
+        return _equation_8(questions, honest, guessers, skip_rate, accuracy)
+
+
+@kernel
+def _equation_8(
+    questions: int, honest: float, guessers: float, skip_rate: float, accuracy: float
+) -> Floats:
+    weights = np.empty(questions + 1)
+    for n in range(questions + 1):
+        crowding = guessers / (2 - 2 * skip_rate) ** n if n == questions and guessers else 0.0
+        weights[n] = 1 / (honest * accuracy**n + crowding)
+    return weights
+
+
+class Oblivious(CountRule, name="oblivious"):
+    """μ⁻ⁿ, as if there were no spammers."""
+
+    @staticmethod
+    def by_count(questions: int, workers: float, estimate: Estimate) -> Floats:
+        return estimate.accuracy ** -np.arange(questions + 1.0)
+
+
+class Exclude(CountRule, name="exclude"):
+    """μ⁻ⁿ, with every full sheet thrown away."""
+
+    @staticmethod
+    def by_count(questions: int, workers: float, estimate: Estimate) -> Floats:
+        weights = Oblivious.by_count(questions, workers, estimate)
+        weights[questions] = 0.0
+        return weights
+
+
+class Majority(CountRule, name="majority"):
+    """One vote per answer; skips are ignored."""
+
+    @staticmethod
+    def by_count(questions: int, workers: float, estimate: Estimate) -> Floats:
+        return np.ones(questions + 1)
+
+
+class Forced(FusionRule, name="forced"):
+    """The papers' conventional majority vote: every skip becomes a coin flip."""
+
+    def weigh(self, sheets: Sheets, estimate: Estimate) -> Floats:
+        return np.ones(len(sheets))
+
+    def ballots(self, sheets: Sheets, ties: Keys) -> Marks:
+        return _fill_skips(sheets.votes, sheets.task, sheets.worker, ties)
+
+
+@kernel
+def _fill_skips(votes: Marks, task: Ints, worker: Ints, ties: Keys) -> Marks:
+    coins = np.empty(len(task), np.uint32)
+    for sheet in range(len(task)):
+        coins[sheet] = draws.mix(ties[task[sheet]] + np.uint64(worker[sheet] + 1) * draws.STRIDE)
+    filled = np.empty_like(votes)
+    for bit in range(len(votes)):
+        for sheet in range(len(task)):
+            vote = votes[bit, sheet]
+            filled[bit, sheet] = vote if vote else 2 * (coins[sheet] >> bit & 1) - 1
+    return filled

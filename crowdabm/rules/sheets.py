@@ -1,0 +1,98 @@
+"""All that a requester sees of a round."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from crowdabm.rules.arrays import INDEX, Floats, Ints, Marks, kernel
+
+
+class Patterns(NamedTuple):
+    """The distinct ways in which a round's sheets were filled in, order and level aside.
+
+    There are few, so what is computed per pattern costs the same for a crowd of any size.
+    """
+
+    answered: Ints
+    """n: answers to the real questions."""
+    gold_right: Ints
+    gold_wrong: Ints
+    sheets: Ints
+    """How many sheets have the pattern."""
+    example: Ints
+    """One sheet that has it."""
+
+
+@dataclass
+class Sheets:
+    """One round's sheets, one per column. Tasks may have different numbers of them."""
+
+    votes: Marks
+    """(questions, sheets): +level for yes, -level for no, 0 for a skip. Row i is bit i."""
+    gold: Marks
+    """(gold, sheets): +level if right, -level if wrong, 0 for a skip."""
+    task: Ints
+    """Each sheet's task, from 0 to `tasks` - 1."""
+    worker: Ints
+    """Each sheet's author: a small number that stays the same from round to round."""
+    tasks: int
+    levels: int = 1
+
+    def __post_init__(self) -> None:
+        self.pattern, table = _find_patterns(self.votes, self.gold)
+        self.patterns = Patterns(table[0], table[1], table[2], table[3], table[4])
+
+    def __len__(self) -> int:
+        return len(self.task)
+
+    @property
+    def questions(self) -> int:
+        """N, the number of real questions."""
+        return len(self.votes)
+
+    @property
+    def length(self) -> int:
+        """N + G."""
+        return len(self.votes) + len(self.gold)
+
+    def spread(self, per_pattern: Floats) -> Floats:
+        """Give each sheet the value of its pattern."""
+        return look_up(per_pattern, self.pattern)
+
+
+@kernel
+def look_up(table: Floats, index: Ints) -> Floats:
+    """`table[index]`, without NumPy's widening and checking of the index."""
+    values = np.empty(len(index), table.dtype)
+    for position in range(len(index)):
+        values[position] = table[index[position]]
+    return values
+
+
+@kernel
+def _find_patterns(votes: Marks, gold: Marks) -> tuple[Ints, Ints]:
+    """Each sheet's pattern number, and the fields of `Patterns` as the rows of a table."""
+    count, base = votes.shape[1], len(gold) + 1
+    pattern = np.zeros(count, INDEX)
+    for question in range(len(votes)):
+        for sheet in range(count):
+            pattern[sheet] += INDEX(base * base if votes[question, sheet] else 0)
+    for question in range(len(gold)):
+        for sheet in range(count):
+            mark = gold[question, sheet]
+            pattern[sheet] += INDEX(base if mark > 0 else 1 if mark < 0 else 0)
+
+    number_of = np.zeros((len(votes) + 1) * base * base, INDEX)  # from 1; 0 is unseen
+    table = np.zeros((5, min(count, len(number_of))), np.int64)
+    found = 0
+    for sheet in range(count):
+        code = pattern[sheet]
+        if not number_of[code]:
+            table[0, found], table[1, found] = code // base // base, code // base % base
+            table[2, found], table[4, found] = code % base, sheet
+            found += 1
+            number_of[code] = found
+        number = pattern[sheet] = INDEX(number_of[code] - 1)
+        table[3, number] += 1
+    return pattern, table[:, :found].copy()
