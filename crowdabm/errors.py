@@ -8,9 +8,9 @@ class InputError(ValueError):
     """Bad input. The message is one line that names the key, row or cause."""
 
 
-def nearest(word: str, known: Iterable[str]) -> str:
+def nearest(word: str, known: Iterable[str], prefix: str = "") -> str:
     """A hint for a misspelt word: the closest known one, or else all of them."""
     spellings = {name.lower(): name for name in known}
     if close := get_close_matches(word.lower(), spellings, n=1, cutoff=0.5):
-        return f"did you mean {spellings[close[0]]!r}?"
+        return f"did you mean {prefix + spellings[close[0]]!r}?"
     return f"choose from {', '.join(spellings.values())}"

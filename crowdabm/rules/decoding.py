@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from crowdabm.rules.arrays import INDEX, Floats, Ints, Keys, Marks, kernel, summing_kernel
+from crowdabm.rules.arrays import INDEX, Floats, Ints, Keys, Marks, kernel
 from crowdabm.rules.draws import STRIDE, below, mix
+from crowdabm.rules.sheets import run_length
 
 TIE = 1e-11
 """Scores closer than this share of the weight behind them differ only by rounding."""
@@ -33,29 +34,24 @@ def tally(votes: Marks, weights: Floats, task: Ints, tasks: int) -> Floats:
     return _tally(votes, weights[None] if weights.ndim == 1 else weights, task, tasks)
 
 
-@summing_kernel
+@kernel
 def _tally(votes: Marks, weights: Floats, task: Ints, tasks: int) -> Floats:
-    yes, no = np.zeros((tasks, len(votes))), np.zeros((tasks, len(votes)))
-    start, count = np.uint64(0), np.uint64(len(task))
-    while start < count:  # neighbouring sheets of one task are summed as a run
-        stop = start
-        while stop < count and task[stop] == task[start]:
-            stop += np.uint64(1)
-        for question in range(len(votes)):
-            row = question if len(weights) > 1 else 0
-            run_yes = run_no = 0.0
-            for sheet in range(start, stop):
+    sums, mass = np.zeros((len(votes), tasks)), np.zeros((len(votes), tasks))
+    span = run_length(task, tasks)
+    for question in range(len(votes)):
+        row = question if len(weights) > 1 else 0
+        for start in range(0, len(task), span):
+            for step in range(span):
+                sheet, index = np.uint64(start + step), np.uint64(task[start] + step)
                 vote, weight = votes[question, sheet], weights[row, sheet]
-                run_yes += weight if vote > 0 else 0.0
-                run_no += weight if vote < 0 else 0.0
-            yes[task[start], question] += run_yes
-            no[task[start], question] += run_no
-        start = stop
-    for index in range(tasks):
-        for question in range(len(votes)):
-            pro, con = yes[index, question], no[index, question]
-            yes[index, question] = pro - con if abs(pro - con) > TIE * abs(pro + con) else 0.0
-    return yes
+                signed = weight if vote > 0 else -weight if vote < 0 else 0.0
+                sums[question, index] += signed
+                mass[question, index] += abs(signed)
+    for question in range(len(votes)):
+        for each in range(tasks):
+            if not abs(sums[question, each]) > TIE * mass[question, each]:
+                sums[question, each] = 0.0
+    return sums.T
 
 
 @kernel

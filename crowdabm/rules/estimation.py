@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crowdabm.rules.arrays import Floats, Ints, kernel
+from crowdabm.rules.arrays import Ints, kernel
 from crowdabm.rules.decoding import tally
 from crowdabm.rules.registry import Registry
 from crowdabm.rules.sheets import Sheets
@@ -85,7 +85,7 @@ def _accuracy_without_gold(sheets: Sheets, source: str) -> float:
     counted = (answered > 0) & (answered + gold_right + gold_wrong < sheets.length)
     if not counted.any():
         return math.nan
-    totals: Floats = np.bincount(sheets.pattern, scores.sum(axis=0))
+    totals = np.bincount(sheets.pattern, scores.sum(axis=0))
     return float(
         (totals[counted] / answered[counted]).sum() / sheets.patterns.sheets[counted].sum()
     )

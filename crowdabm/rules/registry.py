@@ -20,5 +20,11 @@ class Registry(dict[str, Entry], Generic[Entry]):
         if name is not None:
             self[name.lower()] = entry
 
+    def check(self, name: str) -> str:
+        """The name as it is entered, or an error that names the nearest one."""
+        name = name.strip().lower()
+        self[name]
+        return name
+
     def __missing__(self, name: str) -> Entry:
         raise InputError(f"unknown {self.noun} {name!r}; {nearest(name, self)}")

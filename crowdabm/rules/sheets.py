@@ -71,6 +71,23 @@ def look_up(table: Floats, index: Ints) -> Floats:
 
 
 @kernel
+def run_length(task: Ints, tasks: int) -> int:
+    """`tasks` where the sheets go through all tasks in order, again and again; otherwise 1.
+
+    A loop over such a run needs no index, so it is compiled to vector instructions.
+    """
+    if tasks < 2 or len(task) % tasks:
+        return 1
+    for start in range(0, len(task), tasks):
+        strays = INDEX(0)
+        for step in range(tasks):
+            strays = INDEX(strays | (task[np.uint64(start + step)] ^ step))
+        if strays:
+            return 1
+    return tasks
+
+
+@kernel
 def _find_patterns(votes: Marks, gold: Marks) -> tuple[Ints, Ints]:
     """Each sheet's pattern number, and the fields of `Patterns` as the rows of a table."""
     count, base = votes.shape[1], len(gold) + 1

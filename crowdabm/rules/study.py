@@ -1,14 +1,13 @@
 """The two rules that are shown the truth, as yardsticks for those that are not."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 from scipy.special import logit
 
-from crowdabm.rules.arrays import Floats, Ints
+from crowdabm.rules.arrays import Floats
 from crowdabm.rules.estimation import Estimate, Estimator
 from crowdabm.rules.fusion import FusionRule
-from crowdabm.rules.sheets import Sheets
+from crowdabm.rules.sheets import Sheets, look_up
 
 NEARLY_SURE = 1 - 1e-9
 
@@ -16,8 +15,8 @@ NEARLY_SURE = 1 - 1e-9
 class Truth(NamedTuple):
     crowd: Estimate
     """The round's true figures."""
-    accuracy: Callable[[Ints], Floats]
-    """For each sheet's author, the expected accuracy among answered questions."""
+    accuracy: Floats
+    """Each worker's expected accuracy among answered questions."""
 
 
 class StudyOnly:
@@ -35,4 +34,5 @@ class Oracle(StudyOnly, FusionRule, name="oracle"):
     """Chair and Varshney's optimal weights: the log-odds of each worker's accuracy."""
 
     def weigh(self, sheets: Sheets, estimate: Estimate) -> Floats:
-        return logit(self.truth.accuracy(sheets.worker).clip(1 - NEARLY_SURE, NEARLY_SURE))
+        accuracy = self.truth.accuracy.clip(1 - NEARLY_SURE, NEARLY_SURE)
+        return look_up(logit(accuracy), sheets.worker)

@@ -1,0 +1,3 @@
+from crowdabm.ui.cli import main
+
+main()

@@ -1,0 +1,108 @@
+"""Result files: never overwritten unasked, never half written, and safe in a spreadsheet."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from importlib.metadata import version
+from itertools import count
+from pathlib import Path
+from platform import python_version
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+import crowdabm
+from crowdabm.errors import InputError
+from crowdabm.scenario.schema import FORMAT
+
+_FORMULA = re.compile(r"(?![+-][\d.]+$)'*[=+\-@\t\r]")
+"""Text that a spreadsheet would run, or such text behind apostrophes. Plain numbers are safe."""
+
+
+@cache
+def provenance() -> dict[str, Any]:
+    """The format of the stored files, and the versions that made them."""
+    libraries = {name: version(name) for name in ("mesa", "numba", "numpy", "scipy")}
+    product = crowdabm.__version__
+    return {"format": FORMAT, "crowdabm": product, "python": python_version(), **libraries}
+
+
+def new_folder(stem: str) -> Path:
+    """Claim the first free folder of the form outputs/<stem>-<number>."""
+    folders = (Path("outputs", f"{stem}-{number}") for number in count(1))
+    Path("outputs").mkdir(exist_ok=True)
+    while True:
+        with suppress(FileExistsError):
+            (folder := next(folders)).mkdir()
+            return folder
+
+
+def check_free(folder: Path, names: Iterable[str], overwrite: bool = False) -> None:
+    """Make sure, before the work starts, that these files can be written in the folder."""
+    taken = [name for name in names if (folder / name).exists()]
+    if taken and not overwrite:
+        raise InputError(f"{folder / taken[0]} already exists; choose another place, or overwrite")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        TemporaryDirectory(dir=folder).cleanup()
+    except OSError as error:
+        raise InputError(f"{folder}: cannot write a folder here ({error.strerror})") from None
+
+
+@contextmanager
+def staged(folder: Path) -> Iterator[Path]:
+    """A scratch folder whose files move into `folder` only once all of them are written."""
+    with TemporaryDirectory(dir=folder, prefix=".writing-") as scratch:
+        yield Path(scratch)
+        for file in Path(scratch).iterdir():
+            file.replace(folder / file.name)
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    """Write the columns. Text that a spreadsheet would run gets a leading apostrophe."""
+    columns = {
+        escape(str(name)): column if pd.api.types.is_numeric_dtype(column) else _map(column, escape)
+        for name, column in table.items()
+    }
+    arrays = {name: pa.array(column, from_pandas=True) for name, column in columns.items()}
+    with path.open("wb") as file:
+        pyarrow.csv.write_csv(pa.table(arrays), file)
+
+
+def read_csv(path: Path, text: Iterable[str] = (), whole: Iterable[str] = ()) -> pd.DataFrame:
+    """Undo `write_csv`. Columns of numbers are floats unless named in `whole` or `text`."""
+    types = dict.fromkeys(text, pa.string()) | dict.fromkeys(whole, pa.int64())
+    options = pyarrow.csv.ConvertOptions(
+        column_types=types, null_values=[""], strings_can_be_null=True
+    )
+    try:
+        with path.open("rb") as file:
+            stored = pyarrow.csv.read_csv(file, convert_options=options)
+    except (OSError, pa.ArrowInvalid) as error:
+        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+    table = stored.to_pandas()
+    for field in stored.schema:
+        if field.type == pa.string():
+            table[field.name] = _map(table[field.name], unescape)
+        elif field.name not in types and field.type != pa.bool_():
+            table[field.name] = table[field.name].astype(float)
+    return table.rename(columns=unescape)
+
+
+def escape(text: str) -> str:
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unescape(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text[1:]) else text
+
+
+def _map(column: pd.Series, change: Any) -> pd.Series:
+    """Change each distinct text once."""
+    codes, texts = pd.factorize(column)
+    changed = pd.Series([*(change(str(text)) for text in texts), None])
+    return changed.take(codes).set_axis(column.index)

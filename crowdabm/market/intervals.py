@@ -1,0 +1,40 @@
+"""Means over a run's rounds, with 95% intervals."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri, stdtrit
+
+from crowdabm.rules.arrays import Values
+
+BATCHES = 20
+
+
+def half_width(deviation: Values, count: Values) -> Values:
+    """Of Student's 95% interval for the mean of `count` independent values; NaN below two."""
+    count = np.where(count > 1, count, np.nan)
+    return stdtrit(count - 1, 0.975) * deviation / np.sqrt(count)
+
+
+def wilson(share: Values, trials: Values) -> tuple[Values, Values]:
+    """Wilson's 95% interval for a proportion."""
+    prior = ndtri(0.975) ** 2 / trials
+    centre, reach = share + prior / 2, np.sqrt(prior * (share * (1 - share) + prior / 4))
+    return (centre - reach) / (1 + prior), (centre + reach) / (1 + prior)
+
+
+def summarise(rounds: pd.DataFrame) -> pd.DataFrame:
+    """`mean`, `low` and `high` for each column, over the rounds in which it is known.
+
+    Consecutive rounds are pooled into batches, since learning and turnover make neighbours alike.
+    A Pc's interval is never narrower than its number of tasks allows.
+    """
+    figures = rounds.drop(columns="round")
+    batches = figures.groupby(np.arange(len(figures)) * BATCHES // max(len(figures), 1)).mean()
+    mean, reach = figures.mean(), half_width(batches.std(), batches.count())
+    low, high = mean - reach, mean + reach
+    low = low.mask((figures.min() >= 0) & (low < 0), 0.0)
+    if pc := [name for name in figures if name == "pc" or name.startswith("pc_")]:
+        floor, ceiling = wilson(mean[pc], figures["tasks"].sum())
+        low[pc] = np.fmin(low[pc], floor).clip(lower=0)
+        high[pc] = np.fmax(high[pc], ceiling).clip(upper=1)
+    return pd.DataFrame({"mean": mean, "low": low, "high": high}).rename_axis("metric")

@@ -1,0 +1,67 @@
+"""What is logged of a round."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
+
+import mesa
+import numpy as np
+
+from crowdabm.errors import InputError
+from crowdabm.market.scoring import Books, ratio
+from crowdabm.rules.arrays import Ints
+from crowdabm.rules.estimation import Estimate
+from crowdabm.scenario.schema import METRICS
+
+if TYPE_CHECKING:
+    from crowdabm.market.model import CrowdMarket
+
+Metric = TypeVar("Metric", bound=Callable[["CrowdMarket"], float])
+
+ESTIMATED = [f"{figure}_est" for figure in Estimate._fields]
+
+
+def metric(function: Metric) -> Metric:
+    """Let a scenario's `metrics` name this function of the model, to log it in every round."""
+    METRICS.add(function.__name__, function)
+    return function
+
+
+def measure(model: "CrowdMarket", books: Books, labels: dict[str, Ints]) -> dict[str, float]:
+    """The round's row."""
+    requester, sheets, tasks = model.requester, model.sheets, model.sheets.tasks
+    pc = {
+        f"pc_{rule}": int(np.count_nonzero(label == model.classes)) / tasks
+        for rule, label in labels.items()
+    }
+    figures = {"round": model.round, "pc": next(iter(pc.values())), **pc, "cost": requester.cost}
+    for name, group in books.groups.items():
+        figures["pay_" + name] = ratio(group.pay, group.sheets)
+    for name, group in books.groups.items():
+        figures["answered_" + name] = ratio(group.answers, group.sheets * sheets.length)
+    figures.update(zip(Estimate._fields, books.true_figures(tasks, sheets.length), strict=True))
+    figures.update(zip(ESTIMATED, map(float, requester.belief), strict=True))
+    figures["tasks"], figures["sheets"] = tasks, len(sheets)
+    return figures
+
+
+class RoundCollector(mesa.DataCollector):
+    """Has a reporter for every figure of `model.figures`, from the round that it appears in."""
+
+    def collect(self, model: "CrowdMarket") -> None:
+        figures = model.figures
+        for name in model.settings.metrics:
+            if name in figures:
+                raise InputError(f"metrics: {name!r} is the name of a built-in column")
+            figures[name] = float(METRICS[name](model))
+        if not figures.keys() <= self.model_vars.keys():
+            logged = len(self.model_vars.get("round", ()))
+            for name in figures:
+                self.model_reporters.setdefault(name, partial(_figure, name))
+                self.model_vars.setdefault(name, [math.nan] * logged)
+        super().collect(model)
+
+
+def _figure(name: str, model: "CrowdMarket") -> float:
+    return model.figures.get(name, math.nan)

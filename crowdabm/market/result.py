@@ -1,0 +1,85 @@
+"""A run's tables, in memory and on disk."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from html import escape
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+
+from crowdabm.errors import InputError
+from crowdabm.market import files, intervals, notes
+from crowdabm.scenario import toml
+from crowdabm.scenario.schema import Scenario, check_format
+
+FILES = ("rounds.csv", "workers.csv", "history.csv", "summary.csv", "scenario.toml", "report.html")
+COUNTS = ("round", "tasks", "worker", "sheets", "answers", "right_answers")
+
+
+@dataclass(eq=False, repr=False)
+class Result:
+    settings: dict[str, Any]
+    """The resolved scenario as plain tables, readable without the user's own kinds and rules."""
+    rounds: pd.DataFrame
+    workers: pd.DataFrame
+    history: pd.DataFrame | None
+    """A row per worker and round, where the scenario asks for it."""
+    provenance: dict[str, Any]
+
+    @cached_property
+    def scenario(self) -> Scenario:
+        return Scenario.from_dict(self.settings)
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """`mean`, `low` and `high` (95%) of each column of `rounds`, for this run's crowd."""
+        return intervals.summarise(self.rounds)
+
+    @property
+    def ending(self) -> str | None:
+        """Why the run stopped early, if it did."""
+        return self.provenance.get("ending")
+
+    @property
+    def notes(self) -> list[str]:
+        """Why the market collapsed, or a figure is missing."""
+        return list(notes.remarks(self))
+
+    def save(self, folder: str | Path, overwrite: bool = False) -> Path:
+        folder = Path(folder)
+        files.check_free(folder, FILES, overwrite)
+        tables = {"rounds": self.rounds, "workers": self.workers, "history": self.history}
+        with files.staged(folder) as scratch:
+            for name, table in (tables | {"summary": self.summary.reset_index()}).items():
+                if table is not None:
+                    files.write_csv(table, scratch / f"{name}.csv")
+            text = toml.dumps(self.settings | {"provenance": self.provenance})
+            (scratch / "scenario.toml").write_text(text, encoding="utf-8")
+            for name in FILES:  # none of an overwritten result may linger
+                (folder / name).unlink(missing_ok=True)
+        return folder
+
+    @classmethod
+    def load(cls, folder: str | Path) -> Self:
+        folder = Path(folder)
+        settings = toml.read(folder / "scenario.toml")
+        if "provenance" not in settings:
+            raise InputError(f"{folder}: not a saved result; its scenario.toml has no [provenance]")
+        check_format(provenance := settings.pop("provenance"))
+
+        def read(name: str) -> pd.DataFrame:
+            return files.read_csv(folder / f"{name}.csv", text=("group", "kind"), whole=COUNTS)
+
+        history = read("history") if settings["history"] else None
+        return cls(settings, read("rounds"), read("workers"), history, provenance)
+
+    def __repr__(self) -> str:
+        heading = f"Result of {len(self.rounds):,} rounds with {len(self.workers):,} workers"
+        return "\n".join(
+            [heading, self.summary.to_string(float_format="{:.4f}".format), *self.notes]
+        )
+
+    def _repr_html_(self) -> str:
+        remarks = "".join(f"<p>{escape(note)}</p>" for note in self.notes)
+        return self.summary.to_html(float_format="{:.4f}".format) + remarks

@@ -1,0 +1,83 @@
+"""A round's tasks, and who is given a sheet for which."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from crowdabm.rules import draws
+from crowdabm.rules.arrays import INDEX, Ints, Keys
+from crowdabm.rules.sheets import look_up
+
+if TYPE_CHECKING:
+    from crowdabm.market.crowd import Crowd
+    from crowdabm.market.workers import Worker
+
+SHORTEST_RUN = 24
+"""NumPy broadcasts a trait along fewer tasks than this more slowly than it can be repeated."""
+
+
+@dataclass
+class Assignment:
+    """Sheets in runs of `span`: one worker on consecutive tasks. A class's runs lie together."""
+
+    worker: Ints
+    task: Ints
+    span: int
+    classes: list[tuple[type["Worker"], int]]
+    """Each class, with its number of runs."""
+
+
+@dataclass
+class Tasks:
+    keys: Keys
+    """One per task; all of the task's luck follows from it."""
+    length: int
+    """Questions on a sheet, gold included."""
+    assignment: Assignment
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+
+class Assigner:
+    """Hands out sheets, reusing what it can until the roster changes."""
+
+    def __init__(self, crowd: "Crowd") -> None:
+        self._crowd = crowd
+        self._roster: object = None
+        self._pool: Ints = np.empty(0, INDEX)
+        self._to_everyone: dict[int, Assignment] = {}
+
+    def assign(self, keys: Keys, workers: int | None) -> Assignment:
+        """Each task goes to `workers` distinct active workers, or to all if there are no more."""
+        roster = self._crowd.roster
+        if roster is not self._roster:
+            self._roster, self._to_everyone = roster, {}
+            self._pool = np.concatenate([rows for _, rows in roster])
+        if workers is not None and workers < len(self._pool):
+            return self._to_some(keys, workers)
+        tasks = len(keys)
+        if tasks not in self._to_everyone:
+            span = tasks if tasks >= SHORTEST_RUN else 1
+            self._to_everyone = {
+                tasks: Assignment(
+                    worker=self._pool.repeat(tasks),
+                    task=np.tile(np.arange(tasks, dtype=INDEX), len(self._pool)),
+                    span=span,
+                    classes=[(cls, len(rows) * tasks // span) for cls, rows in roster],
+                )
+            }
+        return self._to_everyone[tasks]
+
+    def _to_some(self, keys: Keys, workers: int) -> Assignment:
+        chosen = draws.samples(keys, draws.key("assignment"), self._pool, workers).ravel()
+        classes = look_up(self._crowd.columns["class"], chosen)
+        parts = [np.flatnonzero(classes == number) for number in range(len(self._crowd.classes))]
+        order = np.concatenate(parts)
+        return Assignment(
+            worker=chosen[order],
+            task=(order // workers).astype(INDEX),
+            span=1,
+            classes=list(zip(self._crowd.classes, map(len, parts), strict=True)),
+        )

@@ -1,0 +1,1 @@
+"""What a user may set: the schema, its distributions and the named kinds of worker."""

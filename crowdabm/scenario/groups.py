@@ -1,0 +1,57 @@
+"""A [crowd.<name>] table."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, ConfigDict, Field, model_serializer, model_validator
+
+from crowdabm.errors import InputError
+from crowdabm.scenario.distributions import Distribution, Setting
+from crowdabm.scenario.kinds import WORKER_KINDS, traits_of
+from crowdabm.scenario.tables import BadKey, Table
+
+MAX_WORKERS = 5_000_000
+
+
+class Group(Table):
+    """Workers of one kind. Every other key sets one of the kind's traits."""
+
+    model_config = ConfigDict(extra="allow")
+
+    kind: Annotated[str, AfterValidator(WORKER_KINDS.check)] = "honest"
+    """The kind of worker."""
+    count: int = Field(10, ge=0, le=MAX_WORKERS)
+    """How many there are at the start."""
+
+    @property
+    def traits(self) -> dict[str, Setting]:
+        """Every trait of the kind, defaults included."""
+        return self.model_extra or {}
+
+    @model_validator(mode="after")
+    def _resolve_traits(self) -> Self:
+        traits, settings = traits_of(WORKER_KINDS[self.kind]), self.model_extra
+        assert settings is not None
+        spellings = {name.lower(): name for name in traits}
+        resolved = {name: trait.default for name, trait in traits.items()}
+        for key, setting in settings.items():
+            if (name := spellings.get(key.lower())) is None:
+                reason = f"unknown key for kind {self.kind!r}"
+                raise BadKey(key, reason, [*type(self).model_fields, *traits])
+            try:
+                resolved[name] = traits[name].parse(setting)
+            except InputError as error:
+                raise BadKey(name, str(error)) from None
+        settings.clear()
+        settings.update(resolved)
+        return self
+
+    @model_serializer
+    def _as_table(self) -> dict[str, Any]:
+        table = {key: getattr(self, key) for key in type(self).model_fields}
+        for name, setting in self.traits.items():
+            if isinstance(setting, Distribution):
+                family = setting.model_dump(exclude={"low", "high"})
+                table[name] = family | setting.model_dump(exclude_none=True)  # the limits go last
+            else:
+                table[name] = setting
+        return table

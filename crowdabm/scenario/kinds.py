@@ -1,0 +1,100 @@
+"""The kinds of worker that a scenario can name, and their traits. The market adds behaviour."""
+
+from copy import copy
+from functools import cache
+from typing import ClassVar, cast
+
+from crowdabm.errors import InputError, nearest
+from crowdabm.rules.arrays import Function
+from crowdabm.rules.registry import Registry
+from crowdabm.scenario.distributions import Lognormal, Normal, Uniform
+from crowdabm.scenario.traits import Choice, Trait
+
+WORKER_KINDS: Registry[type["Kind"]] = Registry("worker kind")
+
+
+def per_class(function: Function) -> Function:
+    """Remember the answer for each class."""
+    return cast(Function, cache(function))
+
+
+class Kind:
+    """Anything with traits. Subclassing with `kind="..."` makes it usable in a scenario."""
+
+    kind: ClassVar[str | None] = None
+
+    def __init_subclass__(cls, kind: str | None = None) -> None:
+        super().__init_subclass__()
+        for name, value in list(vars(cls).items()):
+            inherited = getattr(super(cls, cls), name, None)
+            if isinstance(inherited, Trait) and not hasattr(value, "__get__"):
+                trait = copy(inherited)  # `beta = 3.0` in a subclass is a new default
+                trait.default = trait.parse(value)
+                setattr(cls, name, trait)
+        cls.kind = kind.lower() if kind else cls.kind
+        WORKER_KINDS.add(kind, cls)
+
+
+@per_class
+def traits_of(kind: type[Kind]) -> dict[str, Trait]:
+    """A kind's traits by name, inherited ones first."""
+    return {
+        name: trait
+        for base in reversed(kind.__mro__)
+        for name, trait in vars(base).items()
+        if isinstance(trait, Trait)
+    }
+
+
+def trait_named(kind: type[Kind], name: str) -> Trait:
+    traits = traits_of(kind)
+    if name not in traits:
+        raise InputError(f"{kind.__name__} has no trait {name!r}; {nearest(name, traits)}")
+    return traits[name]
+
+
+class ProspectTraits(Kind):
+    alpha = Trait(
+        Normal(mean=0.69, sd=0.2, low=0.3, high=1.3),
+        "α, probability weighting; 1 is rational, and below 0.28 eq. 5 stops increasing",
+        low=0.28,
+        high=10,
+    )
+    beta = Trait(
+        Lognormal(median=1.7, sigma=0.55), "β, loss aversion; 1 is rational", positive=True
+    )
+    delta = Trait(
+        Normal(mean=0.8, sd=0.2, low=0.3, high=1.3),
+        "δ, diminishing sensitivity to money; 1 is rational",
+        positive=True,
+        high=10,
+    )
+
+
+class HonestTraits(ProspectTraits, kind="honest"):
+    """Answers a question when confidence in it is above the worker's own threshold t*."""
+
+    skill = Trait(
+        Uniform(low=0.7, high=0.9),
+        "Confidence in a question is drawn from U(0.5, skill)",
+        low=0.5,
+        high=1,
+    )
+
+
+class SpammerTraits(ProspectTraits, kind="spammer"):
+    """Knows nothing, so guesses everything or skips everything."""
+
+    strategy = Choice(
+        "choose", "guess", "skip", doc="Choose by prospect theory, or be forced into one type"
+    )
+
+
+class StatisticalTraits(Kind, kind="statistical"):
+    """The papers' abstract honest worker, who ignores the pay."""
+
+    skip = Trait(0.5, "Chance of skipping a question", low=0, high=1)
+    accuracy = Trait(0.75, "Chance that an answer is right", low=0, high=1)
+    redraw = Choice(
+        "worker", "question", doc="Draw skip and accuracy once per worker, or for every question"
+    )

@@ -1,0 +1,26 @@
+"""Dotted paths into nested tables."""
+
+from typing import Any
+
+from crowdabm.errors import InputError
+
+
+def split(table: dict[str, Any], path: str) -> list[str]:
+    """The keys along a dotted path. Those that exist may hold dots, or differ in case."""
+    parts = path.strip().split(".")
+    for length in range(len(parts), 0, -1):
+        head, rest = ".".join(parts[:length]), ".".join(parts[length:])
+        key = head if head in table else next((k for k in table if k.lower() == head.lower()), None)
+        if key is not None:
+            inner = table[key] if isinstance(table[key], dict) else {}
+            return [key, *split(inner, rest)] if rest else [key]
+    return parts
+
+
+def assign(table: dict[str, Any], keys: list[str], value: Any) -> None:
+    """Set a nested key, making the tables on the way."""
+    for depth, key in enumerate(keys[:-1], 1):
+        table = table.setdefault(key, {})
+        if not isinstance(table, dict):
+            raise InputError(f"{'.'.join(keys)}: {'.'.join(keys[:depth])} is not a table")
+    table[keys[-1]] = value

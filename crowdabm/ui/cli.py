@@ -1,0 +1,31 @@
+"""The `crowdabm` command."""
+
+import sys
+from importlib import import_module
+from pkgutil import iter_modules
+
+import typer
+
+from crowdabm import __version__
+from crowdabm.errors import InputError
+from crowdabm.ui import commands
+
+app = typer.Typer(
+    help=f"crowdabm {__version__}: simulate a crowdsourcing market. Start with `crowdabm run`.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for module in iter_modules(commands.__path__):
+    app.command()(getattr(import_module(f"{commands.__name__}.{module.name}"), module.name))
+
+
+def main() -> None:
+    try:
+        app(prog_name="crowdabm")
+    except (InputError, OSError, MemoryError) as error:
+        message = "out of memory" if isinstance(error, MemoryError) else str(error)
+        visible = "".join(c if c.isprintable() else repr(c)[1:-1] for c in message)
+        print(f"error: {visible}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

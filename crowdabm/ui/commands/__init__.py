@@ -1,0 +1,1 @@
+"""One module per command, with a function of its name. Heavy imports wait until it is called."""

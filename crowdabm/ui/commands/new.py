@@ -1,0 +1,17 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from crowdabm.errors import InputError
+
+
+def new(file: Annotated[Path, Argument(help="Where to write it.")] = Path("market.toml")) -> None:
+    """Write a commented scenario file to start from."""
+    from crowdabm.scenario.template import starting_file
+
+    if file.exists():
+        raise InputError(f"{file} already exists; choose another name")
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(starting_file(), encoding="utf-8")
+    print(f"Wrote {file}. Edit it, then pass it to `crowdabm run`.")

@@ -1,0 +1,76 @@
+"""A result's summary as people read it, for the terminal and the report alike."""
+
+import math
+from collections.abc import Iterable
+
+import pandas as pd
+
+from crowdabm.market.result import Result
+
+CROWD_FIGURES = {
+    "skip_rate": "skip rate m",
+    "accuracy": "accuracy μ",
+    "skippers": "skippers per task",
+    "guessers": "guessers per task",
+}
+
+
+def interval(mean: float, low: float, high: float, digits: int | None = None) -> str:
+    """A mean with its interval, to `digits` decimals or else to suit its size."""
+    if math.isnan(mean):
+        return "missing"
+    if digits is None:
+        digits = 4 if abs(mean) < 0.1 else 3 if abs(mean) <= 1 else 2 if abs(mean) < 1000 else 0
+    mean_text, low_text, high_text = (f"{value:,.{digits}f}" for value in (mean, low, high))
+    if math.isnan(low) or low_text == high_text:
+        return mean_text
+    return f"{mean_text} [{low_text}, {high_text}]"
+
+
+def named(result: Result, prefix: str) -> list[str]:
+    """The rules or groups that have a column with this prefix."""
+    return [name.removeprefix(prefix) for name in result.rounds if name.startswith(prefix)]
+
+
+def tables(result: Result) -> dict[str, pd.DataFrame]:
+    """Tables of text by title. Brackets hold 95% intervals."""
+    if result.rounds.empty:
+        return {}
+    means = {name: row for name, *row in result.summary.itertuples()}
+
+    def cells(metrics: Iterable[str], digits: int | None = None) -> list[str]:
+        return [interval(*means[name], digits) if name in means else "" for name in metrics]  # type: ignore[call-arg]
+
+    rules, groups = named(result, "pc_"), named(result, "pay_")
+    requester, sizes = result.settings["requester"], result.workers["group"].value_counts()
+    tasks = int(result.rounds["tasks"].sum())
+    quality = {
+        "rule": [f"{rule} (in use)" if rule == requester["fusion"] else rule for rule in rules],
+        "Pc [95% interval]": cells((f"pc_{rule}" for rule in rules), digits=4),
+    }
+    crowd = {
+        "figure": list(CROWD_FIGURES.values()),
+        "true": cells(CROWD_FIGURES),
+        f"estimate ({requester['estimator']})": cells(f"{name}_est" for name in CROWD_FIGURES),
+    }
+    pay = {
+        "group": groups,
+        "workers": [f"{sizes.get(group, 0):,}" for group in groups],
+        "share answered": cells((f"answered_{group}" for group in groups), digits=3),
+        "pay per sheet": cells(f"pay_{group}" for group in groups),
+    }
+    cost = result.rounds["cost"].sum()
+    return {
+        f"Correct classification of {tasks:,} tasks": pd.DataFrame(quality),
+        "The crowd, and what the requester made of it": pd.DataFrame(crowd),
+        f"Pay: {cost:,.2f} in all, {cost / tasks:,.4f} per task": pd.DataFrame(pay),
+    }
+
+
+def notes(result: Result) -> list[str]:
+    if result.rounds.empty or result.settings["requester"]["estimator"] == "known":
+        return result.notes
+    caveat = (
+        "Estimated skippers include honest workers who skip everything: their sheets are alike."
+    )
+    return [*result.notes, caveat]

@@ -1,0 +1,53 @@
+"""The arguments that several commands share."""
+
+import runpy
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from crowdabm.errors import InputError
+
+if TYPE_CHECKING:
+    from crowdabm.scenario.schema import Scenario
+
+ScenarioFile = Annotated[
+    Path | None, Argument(metavar="[FILE]", help="A TOML scenario. Default: the default market.")
+]
+Changes = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change a dotted key. May be repeated."),
+]
+Seed = Annotated[int | None, Option(help="Replace the scenario's seed.")]
+Plugins = Annotated[
+    list[Path] | None,
+    Option("--plugin", metavar="FILE.py", help="Run a Python file of your own kinds and rules."),
+]
+Out = Annotated[Path | None, Option(metavar="DIR", help="Default: a new folder in outputs/.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result in --out.")]
+
+
+def load_plugins(plugins: list[Path] | None) -> None:
+    for plugin in plugins or ():
+        runpy.run_path(str(plugin), run_name="plugin")
+
+
+def split_assignment(text: str, option: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals or not key.strip():
+        raise InputError(f"{option} {text}: expected KEY=VALUE")
+    return key.strip(), value
+
+
+def parse_changes(changes: list[str] | None, seed: int | None = None) -> dict[str, Any]:
+    from crowdabm.scenario.toml import parse_value
+
+    pairs = (split_assignment(change, "--set") for change in changes or ())
+    parsed = {key: parse_value(value) for key, value in pairs}
+    return parsed if seed is None else parsed | {"seed": seed}
+
+
+def load_scenario(file: Path | None, changes: list[str] | None, seed: int | None) -> "Scenario":
+    from crowdabm.scenario.schema import Scenario
+
+    return (Scenario.load(file) if file else Scenario()).replace(parse_changes(changes, seed))

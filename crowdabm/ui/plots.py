@@ -1,0 +1,86 @@
+"""Plots of a run. Each takes a result and optional matplotlib axes, and returns the axes."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from crowdabm.market.result import Result
+from crowdabm.ui.digest import named
+from crowdabm.ui.drawing import axes, colour, legend, plain
+
+POINTS = 200
+"""Longer runs are drawn as means over stretches of rounds."""
+
+
+def pc(result: Result, ax: Axes | None = None) -> Axes:
+    """Pc over rounds, by fusion rule."""
+    return _by_name(result, ax, "pc_", "Correct classification, by rule", "Pc")
+
+
+def payouts(result: Result, ax: Axes | None = None) -> Axes:
+    """Mean pay per sheet over rounds, by group."""
+    return _from_zero(_by_name(result, ax, "pay_", "Payouts, by group", "mean pay per sheet"))
+
+
+def answering(result: Result, ax: Axes | None = None) -> Axes:
+    """The share of questions answered over rounds, by group."""
+    ax = _by_name(result, ax, "answered_", "Who answers", "share of questions answered")
+    ax.set_ylim(-0.03, 1.03)
+    return ax
+
+
+def spammers(result: Result, ax: Axes | None = None) -> Axes:
+    """Estimated against true numbers of skippers and guessers."""
+    ax = axes(ax, "Spammers, estimated and true", "round", "sheets per task")
+    estimator = result.settings["requester"]["estimator"]
+    for number, kind in enumerate(["skippers", "guessers"]):
+        shade = colour(number)
+        _line(ax, result, kind, f"{kind}, true", color=shade, linewidth=4, alpha=0.35)
+        _line(ax, result, f"{kind}_est", f"{kind}, {estimator}", color=shade)
+        if estimator != "mixture":
+            _line(ax, result, f"{kind}_mixture", f"{kind}, mixture", color=shade, linestyle=":")
+    return legend(_from_zero(ax))
+
+
+def thresholds(result: Result, ax: Axes | None = None) -> Axes:
+    """Each group's spread of t*, against the posted T."""
+    ax = axes(ax, "Workers' thresholds, against T", "t*", "share of the group at or below")
+    for number, group in enumerate(named(result, "pay_")):
+        own = result.workers["threshold"][result.workers["group"] == group].dropna()
+        if len(own):
+            steps = min(len(own), POINTS)
+            edges = np.quantile(own, (np.arange(steps) + 0.5) / steps, method="inverted_cdf")
+            share = np.linspace(0, 1, steps + 1)
+            label, shade = plain(group), colour(number)
+            ax.step([edges[0], *edges], share, where="post", label=label, color=shade)
+    posted = result.settings["payment"]["threshold"]
+    ax.axvline(posted, color="black", linestyle="--", label=f"T = {posted:g}")
+    ax.axvline(0.5, color="grey", linestyle=":", label="½: a spammer\nguesses below it")
+    ax.set(xlim=(-0.02, 1.02), ylim=(0, 1.03))
+    return legend(ax)
+
+
+def _by_name(result: Result, ax: Axes | None, prefix: str, title: str, ylabel: str) -> Axes:
+    ax = axes(ax, title, "round", ylabel)
+    for number, name in enumerate(named(result, prefix)):
+        _line(ax, result, prefix + name, name, color=colour(number))
+    return legend(ax)
+
+
+def _line(ax: Axes, result: Result, column: str, label: str, **style: Any) -> None:
+    if column not in result.rounds:
+        return
+    rounds = result.rounds[["round", column]]
+    if len(rounds) > POINTS:
+        rounds = rounds.groupby(np.arange(len(rounds)) * POINTS // len(rounds)).mean()
+    marker = "o" if rounds[column].count() < 15 else None
+    ax.plot(rounds["round"], rounds[column], label=plain(label), marker=marker, **style)
+    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+
+
+def _from_zero(ax: Axes) -> Axes:
+    top = ax.dataLim.ymax if ax.dataLim.ymax > 0 else 1.0
+    ax.set_ylim(-0.02 * top, 1.08 * top)
+    return ax
