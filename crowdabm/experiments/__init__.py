@@ -1,0 +1,1 @@
+"""Batch experiments: sweeps, sensitivity, design and the papers' figures."""
