@@ -1,0 +1,121 @@
+"""Sparse answers with any number of labels, and the labels that each item may have."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crowdabm.rules.arrays import INDEX, Floats, Ints, kernel
+
+UNKNOWN = -1
+FEW_LABELS = 8
+"""With up to this many labels, every item may have any of them."""
+MOST_CANDIDATES = 64
+CLOSE = 1e-6
+"""Probabilities closer than this share of the larger one are tied."""
+
+
+class Answers(NamedTuple):
+    """Who gave which label, item by item. A skip is no answer, and is not held."""
+
+    start: Ints
+    """Item i has the answers from `start[i]` up to `start[i + 1]`."""
+    worker: Ints
+    label: Ints
+    known: Ints
+    """Each item's gold label, or `UNKNOWN`."""
+    workers: int
+    labels: int
+
+    @classmethod
+    def group(
+        cls, item: Ints, worker: Ints, label: Ints, known: Ints, workers: int, labels: int
+    ) -> "Answers":
+        """Gather answers that come in any order. Within an item they keep it."""
+        item, worker, label = (np.asarray(column, INDEX) for column in (item, worker, label))
+        start, worker, label = _group(item, worker, label, len(known))
+        return cls(start, worker, label, np.asarray(known, np.int32), workers, labels)
+
+
+@kernel
+def _group(item: Ints, worker: Ints, label: Ints, items: int) -> tuple[Ints, Ints, Ints]:
+    start = np.zeros(items + 2, INDEX)
+    for index in item:
+        start[index + 2] += 1
+    for index in range(items):
+        start[index + 2] += start[index + 1]
+    workers, labels = np.empty_like(worker), np.empty_like(label)
+    for answer, index in enumerate(item):
+        slot = start[index + 1]
+        workers[slot], labels[slot] = worker[answer], label[answer]
+        start[index + 1] += 1
+    return start[:-1], workers, labels
+
+
+class Beliefs(NamedTuple):
+    """Each item's candidate labels, with a probability each. What is left is for other labels."""
+
+    start: Ints
+    label: Ints
+    probability: NDArray[np.float32]
+
+
+def shortlist(answers: Answers, shares: Floats) -> Beliefs:
+    """Candidates at their shares of the vote: the labels given, and those common in `shares`.
+
+    Leaving out the others keeps time and memory independent of the number of labels.
+    """
+    common = np.flatnonzero((shares > 1 / FEW_LABELS) | (answers.labels <= FEW_LABELS))
+    return Beliefs(*_shortlist(answers, common))
+
+
+@kernel
+def _shortlist(answers: Answers, common: Ints) -> tuple[Ints, Ints, NDArray[np.float32]]:
+    items = len(answers.known)
+    room = min(items * answers.labels, items * (len(common) + 1) + len(answers.label))
+    start, label = np.zeros(items + 1, INDEX), np.empty(room, INDEX)
+    share = np.empty(room, np.float32)
+    votes, is_common = np.zeros(answers.labels), np.zeros(answers.labels, np.bool_)
+    for candidate in common:
+        is_common[candidate] = True
+    for item in range(items):
+        first, size = np.int64(start[item]), 0
+        count = answers.start[item + 1] - answers.start[item]
+        if answers.known[item] != UNKNOWN:
+            label[first], share[first], size = answers.known[item], 1.0, 1
+        elif count:
+            for candidate in common:
+                label[first + size] = candidate
+                size += 1
+            for answer in range(answers.start[item], answers.start[item + 1]):
+                given = answers.label[answer]
+                if not is_common[given] and not votes[given]:
+                    label[first + size] = given
+                    size += 1
+                votes[given] += 1
+            for slot in range(first, first + size):
+                share[slot], votes[label[slot]] = votes[label[slot]] / count, 0
+        if size > MOST_CANDIDATES:
+            _put_best_first(label[first : first + size], share[first : first + size])
+        start[item + 1] = first + min(size, MOST_CANDIDATES)
+    return start, label[: start[items]], share[: start[items]]
+
+
+@kernel
+def _put_best_first(label: Ints, share: NDArray[np.float32]) -> None:
+    for place in range(MOST_CANDIDATES):
+        best = place + np.argmax(share[place:])
+        label[place], label[best] = label[best], label[place]
+        share[place], share[best] = share[best], share[place]
+
+
+@kernel
+def favourite(beliefs: Beliefs, item: int) -> tuple[int, int]:
+    """The slot of an item's likeliest candidate, and how many are as likely."""
+    best, rivals = beliefs.start[item], 0
+    for slot in range(beliefs.start[item], beliefs.start[item + 1]):
+        if beliefs.probability[slot] > beliefs.probability[best]:
+            best = slot
+    for slot in range(beliefs.start[item], beliefs.start[item + 1]):
+        rivals += beliefs.probability[slot] >= beliefs.probability[best] * (1 - CLOSE)
+    return best, rivals
