@@ -161,8 +161,8 @@ def _judge(
     items, hard_items = USUAL_ITEMS, USUAL_ITEMS * USUAL_HARD_SHARE
 
     for item in range(len(answers.known)):
-        first, size = np.int64(beliefs.start[item]), np.int64(beliefs.start[item + 1])
-        size -= first
+        first = int(np.int64(beliefs.start[item]))
+        size = int(np.int64(beliefs.start[item + 1])) - first
         if answers.known[item] != UNKNOWN or not size:
             continue
         own, unlisted = 1.0 if counted and informs(answers, item) else 0.0, 1.0
