@@ -1,0 +1,200 @@
+"""Designs: from a grid, a table or sampled points to validated cells."""
+
+import csv
+import json
+import math
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import cache
+from hashlib import blake2b
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+import pandas as pd
+
+from crowdabm.errors import InputError
+from crowdabm.experiments import factors
+from crowdabm.experiments.factors import MAX_CELLS, Range
+from crowdabm.market import files
+from crowdabm.rules.registry import Registry
+from crowdabm.scenario import paths, toml
+from crowdabm.scenario.schema import Scenario
+
+Changes = dict[str, Any]
+Design: TypeAlias = Mapping[str, Any] | Iterable[Mapping[str, Any]] | pd.DataFrame | str | Path
+
+
+class Cell(NamedTuple):
+    """One valid scenario of an experiment, kept small since there may be many."""
+
+    id: str
+    """The same for equal scenarios, however they were spelt."""
+    changes: Changes
+    levels: list[Any]
+    """Each factor's value, as the results show it."""
+    names: frozenset[str]
+    """The kinds, rules and metrics that it names."""
+    rounds: int
+    responses: int
+    """In a round."""
+
+
+def expand(
+    design: Design | None, points: int | None, sampler: str, seed: int
+) -> tuple[list[str], Iterable[Changes]]:
+    """The factors' keys, and each cell's changes to the scenario."""
+    if design is None or isinstance(design, Mapping):
+        parsed = factors.parse(design or {}, pairs_are_ranges=points is not None)
+        return list(parsed), _crossed(parsed, points, sampler, seed)
+    if points is not None:
+        raise InputError("points: samples ranges, and a table of designs has none")
+    rows = _table_rows(design)
+    keys = list(dict.fromkeys(key for row in rows for key in row))
+    factors.check_keys(keys)
+    return keys, rows
+
+
+def make_cell(scenario: Scenario, keys: list[str], changes: Changes) -> Cell:
+    try:
+        changed = scenario.replace(changes)
+    except InputError as error:
+        raise InputError(f"{error} (in the cell {name_cell(changes)})") from None
+    settings, task = changed.to_dict(), changed.task
+    words = set(_words(settings))
+    return Cell(
+        id=digest(settings),
+        changes=changes,
+        levels=[_level(look_up(settings, key), changes.get(key)) for key in keys],
+        names=_shared(frozenset(w for r in Registry.every.values() for w in words & r.keys())),
+        rounds=changed.rounds,
+        responses=task.per_round
+        * (task.workers or changed.population)
+        * (task.questions + task.gold),
+    )
+
+
+def name_cell(changes: Mapping[str, Any]) -> str:
+    return ", ".join(f"{key} = {value!r:.60}" for key, value in changes.items())
+
+
+def digest(value: Any) -> str:
+    return blake2b(json.dumps(value).encode(), digest_size=8).hexdigest()
+
+
+def look_up(settings: dict[str, Any], key: str) -> Any:
+    value: Any = settings
+    for part in paths.split(settings, key):
+        value = value.get(part) if isinstance(value, dict) else None
+    return value
+
+
+def levels_table(keys: list[str], levels: list[list[Any]]) -> pd.DataFrame:
+    """A row per cell. A factor with levels of more than one type is shown as text."""
+    columns = {}
+    for number, key in enumerate(keys):
+        column = [row[number] for row in levels]
+        is_mixed = len(set(map(type, column))) > 1 or None in column
+        columns[key] = list(map(factors.as_text, column)) if is_mixed else column
+    return pd.DataFrame(columns, index=range(len(levels)))
+
+
+def _crossed(
+    parsed: dict[str, factors.Factor], points: int | None, sampler: str, seed: int
+) -> Iterator[Changes]:
+    """The ranges' sampled points, crossed with every combination of the listed levels."""
+    ranges = {key: factor for key, factor in parsed.items() if isinstance(factor, Range)}
+    grid = {key: factor for key, factor in parsed.items() if key not in ranges}
+    if ranges and points is None:
+        raise InputError(f"{next(iter(ranges))}: a range needs a step (LOW:HIGH:STEP), or points")
+    if points is not None and not ranges:
+        raise InputError("points: needs a range to sample, such as LOW:HIGH or (low, high)")
+    if (size := (points or 1) * math.prod(map(len, grid.values()))) > MAX_CELLS:
+        raise InputError(f"the design has {size:,} cells; the limit is {MAX_CELLS:,}")
+    shares = _unit_points(sampler, len(ranges), points, seed) if points else [()]
+    for point, levels in product(shares, product(*grid.values())):
+        sampled = map(factors.pick, ranges.values(), point)
+        values = dict(zip([*ranges, *grid], [*sampled, *levels], strict=True))
+        yield {key: values[key] for key in parsed}
+
+
+def _unit_points(sampler: str, dimensions: int, points: int, seed: int) -> Any:
+    from scipy.stats import qmc  # slow to import
+
+    engine = {"lhs": qmc.LatinHypercube, "sobol": qmc.Sobol}[sampler]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The balance properties")
+        return engine(dimensions, rng=seed).random(points)
+
+
+def _table_rows(table: Any) -> list[Changes]:
+    """An empty entry leaves its key as the scenario has it."""
+    if isinstance(table, str | Path):
+        table = _read_rows(Path(table))
+    elif isinstance(table, pd.DataFrame):
+        factors.check_keys(map(str, table.columns))
+        table = table.to_dict("records")
+    rows = list(table) if isinstance(table, Iterable) else []
+    if not 0 < len(rows) <= MAX_CELLS or not all(isinstance(row, Mapping) for row in rows):
+        raise InputError(f"designs: should be 1 to {MAX_CELLS:,} rows of dotted keys and values")
+    return [
+        {
+            key: factors.plain(value)
+            for key, value in factors.flatten(row)
+            if pd.isna(value) is not True
+        }
+        for row in rows
+    ]
+
+
+def _read_rows(path: Path) -> list[Changes]:
+    """A CSV file. Its header is the first line that starts with one of a scenario's keys."""
+    try:
+        lines = path.read_text(encoding="utf-8-sig").splitlines()
+    except (OSError, UnicodeDecodeError) as error:
+        raise InputError(f"{path}: {getattr(error, 'strerror', 'not UTF-8 text')}") from None
+    for start, line in enumerate(lines):
+        separator = max(",;\t|", key=line.count)
+        keys = [key.strip() for key in next(csv.reader([line], delimiter=separator))]
+        if any(key.partition(".")[0].lower() in Scenario.model_fields for key in keys):
+            factors.check_keys(filter(None, keys))
+            table = csv.reader(lines[start + 1 :], delimiter=separator, skipinitialspace=True)
+            rows = [
+                _read_row(f"{path}, line {number}", keys, entries, separator)
+                for number, entries in enumerate(table, start + 2)
+            ]
+            return list(filter(None, rows))
+    raise InputError(f"{path}: no header of dotted keys, such as payment.threshold")
+
+
+def _read_row(place: str, keys: list[str], entries: list[str], separator: str) -> Changes:
+    row = {}
+    for key, entry in zip([*keys, *[""] * len(entries)], map(str.strip, entries), strict=False):
+        if entry and not key:
+            raise InputError(f"{place}: {entry!r:.60} is in a column that has no key above it")
+        if entry:
+            row[key] = toml.parse_value(files.unescape(entry))
+        if entry.count(",") == 1 and separator == ";":  # such files have decimal commas
+            with suppress(ValueError):
+                row[key] = float(entry.replace(",", "."))
+    return row
+
+
+def _level(resolved: Any, given: Any) -> Any:
+    if isinstance(resolved, dict | list):
+        return factors.as_text(resolved if given is None else given)
+    return resolved
+
+
+def _words(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            if not isinstance(inner, int | float):
+                yield from _words(inner)
+
+
+_shared = cache(lambda names: names)
+"""One copy of each set of names, however many cells have it."""

@@ -1,0 +1,106 @@
+"""Where batches run: local processes, a user's executor or a Dask cluster."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, Executor, Future
+from contextlib import suppress
+from typing import Any
+
+from crowdabm.errors import InputError
+
+_ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
+
+
+class Pool:
+    """Any executor. It stays its owner's, so it is neither restarted nor shut down."""
+
+    def __init__(self, executor: Executor, jobs: int | None) -> None:
+        self._executor = executor
+        self._jobs = jobs or getattr(executor, "_max_workers", 64)
+
+    def room(self) -> int:
+        """How many batches to keep under way. Raises `BrokenExecutor` if none can finish."""
+        return 2 * self._jobs
+
+    def submit(self, function: Callable[..., Any], argument: Any) -> Future[Any]:
+        return self._executor.submit(function, argument)
+
+    def close(self) -> None:
+        pass
+
+
+class LocalPool(Pool):
+    """One executor for each process, so that a death costs only that process's batch."""
+
+    def __init__(self, jobs: int) -> None:
+        self._jobs = jobs
+        self._latest: dict[Any, Future[Any]] = {}
+
+    def room(self) -> int:
+        return self._jobs
+
+    def submit(self, function: Callable[..., Any], argument: Any) -> Future[Any]:
+        from loky import ProcessPoolExecutor
+
+        for process in [process for process, work in self._latest.items() if work.done()]:
+            with suppress(BrokenExecutor):
+                self._latest[process] = process.submit(function, argument)
+                return self._latest[process]
+            del self._latest[process]
+            process.shutdown(kill_workers=True)
+        process = ProcessPoolExecutor(
+            1, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD
+        )
+        self._latest[process] = process.submit(function, argument)
+        return self._latest[process]
+
+    def close(self) -> None:
+        for process in self._latest:
+            process.shutdown(kill_workers=True)
+
+
+class Cluster(Pool):
+    """A Dask scheduler, whose workers may come and go."""
+
+    def __init__(self, address: str, wait: float) -> None:
+        try:
+            from distributed import Client
+        except ImportError:
+            raise InputError("a scheduler needs Dask: pip install 'crowdabm[cluster]'") from None
+        try:
+            self._client = Client(address, set_as_default=False, timeout=min(max(wait, 1), 10))
+        except (OSError, ValueError) as error:
+            raise InputError(f"scheduler: cannot reach {address} ({error})") from None
+        self._executor = self._client.get_executor(pure=False)
+        self._wait = wait
+        self._jobs, self._asked, self._seen = 0, -1.0, time.monotonic()
+
+    def room(self) -> int:
+        if (now := time.monotonic()) > self._asked + 1:
+            if self._client.status != "running":
+                raise BrokenExecutor("the scheduler has gone")
+            self._jobs, self._asked = sum(self._client.nthreads().values()), now
+            if self._jobs:
+                self._seen = now
+            elif now > self._seen + self._wait:
+                raise BrokenExecutor(f"the scheduler had no workers for {self._wait:g} s")
+        return 2 * self._jobs
+
+    def close(self) -> None:
+        self._client.close()
+
+
+def _serve(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it."""
+
+    def watch() -> None:
+        while os.getppid() == first_parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    first_parent = parent if os.name == "posix" else os.getppid()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()

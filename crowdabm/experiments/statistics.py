@@ -1,0 +1,89 @@
+"""Means and paired differences over runs, with Student's 95% intervals."""
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crowdabm.errors import InputError, nearest
+from crowdabm.experiments import factors
+from crowdabm.market.intervals import half_width, wilson
+from crowdabm.rules.arrays import Ints
+
+
+def means(figures: pd.DataFrame, cell: Ints, tasks: pd.Series) -> pd.DataFrame:
+    """A row per cell and metric. Where all of a cell's runs have one Pc, its tasks bound it."""
+    table = _intervals(figures, cell, "mean")
+    is_pc = table["metric"].eq("pc") | table["metric"].str.startswith("pc_")
+    is_pc &= table["mean"].between(0, 1)
+    alike = is_pc & table["low"].eq(table["high"])
+    trials = tasks.groupby(cell).sum()[table["cell"][alike]].to_numpy()
+    table.loc[alike, "low"], table.loc[alike, "high"] = wilson(table["mean"][alike], trials)
+    table.loc[is_pc, ["low", "high"]] = table.loc[is_pc, ["low", "high"]].clip(0, 1)
+    return table
+
+
+def tasks_scored(runs: pd.DataFrame, warmup: int) -> pd.Series:
+    return runs.get("tasks", np.nan) * (runs["rounds_run"] - warmup)
+
+
+def differences(figures: pd.DataFrame, cell: Ints, replicate: Ints, partner: Ints) -> pd.DataFrame:
+    """Each cell minus its partner, over the replicates that both have."""
+    runs = pd.MultiIndex.from_arrays([cell, replicate])
+    other = runs.get_indexer(pd.MultiIndex.from_arrays([partner[cell], replicate]))
+    gaps = figures.reset_index(drop=True)
+    gaps = gaps - gaps.reindex(other).to_numpy()
+    is_compared = (partner[cell] != cell) & (partner[cell] >= 0)
+    return _intervals(gaps[is_compared], cell[is_compared], "difference")
+
+
+def partners(cells: pd.DataFrame, baseline: Mapping[str, Any] | None) -> Ints:
+    """Each cell's baseline cell, or -1 where it has none."""
+    if not baseline:
+        return np.zeros(len(cells), int)
+    if not isinstance(baseline, Mapping):
+        raise InputError(f"baseline: should map factors to levels, not be {baseline!r:.60}")
+    spellings = {key.lower(): key for key in cells}
+    is_baseline = np.ones(len(cells), bool)
+    for key, level in factors.flatten(baseline):
+        if key.lower() not in spellings:
+            hint = nearest(key, cells) if spellings else "this sweep has no others"
+            raise InputError(f"baseline: {key!r} is not a factor; {hint}")
+        is_baseline &= _has_level(cells[spellings.pop(key.lower())], factors.plain(level))
+    if not (chosen := np.flatnonzero(is_baseline)).size:
+        raise InputError("baseline: no cell has all of these levels")
+    if len(chosen) == 1 or not spellings:
+        return np.full(len(cells), chosen[0])
+    stratum = cells.groupby(list(spellings.values()), dropna=False).ngroup().to_numpy()
+    partner = np.full(len(cells), -1)
+    partner[stratum[chosen]] = chosen
+    return partner[stratum]
+
+
+def _has_level(column: pd.Series, level: Any) -> Any:
+    if isinstance(level, Real) and pd.api.types.is_numeric_dtype(column):
+        found = np.isclose(column.astype(float), float(level), rtol=1e-12, atol=0)
+    else:
+        spellings = [level, float(level)] if type(level) is int else [level]
+        texts = [factors.as_text(spelling).lower() for spelling in spellings]
+        found = column.astype(str).str.lower().isin(texts).to_numpy()
+    if not found.any():
+        levels = ", ".join(map(str, column.unique()[:12]))
+        raise InputError(f"baseline: {column.name} is never {level!r:.60}; its levels are {levels}")
+    return found
+
+
+def _intervals(figures: pd.DataFrame, cell: Ints, name: str) -> pd.DataFrame:
+    groups = figures.groupby(cell)
+    count, mean = groups.count(), groups.mean().to_numpy(float).ravel()
+    runs = count.to_numpy(int).ravel()
+    reach = half_width(groups.std().to_numpy(float).ravel(), runs)
+    heading = {
+        "cell": count.index.repeat(figures.shape[1]),
+        "metric": pd.array(list(figures) * len(count), dtype=str),
+    }
+    return pd.DataFrame(
+        heading | {"runs": runs, name: mean, "low": mean - reach, "high": mean + reach}
+    )

@@ -1,0 +1,46 @@
+from typing import Annotated
+
+from typer import Option
+
+from crowdabm.ui import experiment_options as shared
+from crowdabm.ui import options
+
+
+def sensitivity(
+    file: shared.File = None,
+    vary: shared.Vary = None,
+    samples: Annotated[
+        int | None, Option(help="A power of two; each takes factors + 3 points. Default: 256.")
+    ] = None,
+    replicates: Annotated[int | None, Option(help="Runs averaged per point. Default: 1.")] = None,
+    metrics: shared.Metrics = None,
+    warmup: shared.Warmup = None,
+    changes: options.Changes = None,
+    seed: options.Seed = None,
+    jobs: shared.Jobs = None,
+    scheduler: shared.Scheduler = None,
+    wait: shared.Wait = None,
+    out: shared.Out = None,
+    overwrite: shared.Overwrite = False,
+    plugins: options.Plugins = None,
+) -> None:
+    """Find which keys a metric depends on most, by Sobol indices."""
+    arguments = shared.arguments("sensitivity", locals(), "samples")
+    if metrics:
+        arguments["metric"] = metrics[0]
+
+    from crowdabm.experiments.sensitivity import sensitivity as analyse
+    from crowdabm.ui import sensitivity_report as report
+    from crowdabm.ui import terminal
+
+    with shared.watched() as on_progress:
+        result = analyse(**arguments, on_progress=on_progress)
+    shown = metrics or [result.metric]
+    for metric in shown:
+        if not result.obstacle(metric):
+            terminal.show_table(f"Shares of the variance of {metric}", report.table(result, metric))
+    shared.finish(
+        result.sweep,
+        report.notes(result, shown),
+        lambda path: report.write_sensitivity_report(result, path, shown, overwrite=True),
+    )

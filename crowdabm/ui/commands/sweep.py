@@ -1,0 +1,71 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from crowdabm.ui import experiment_options as shared
+from crowdabm.ui import options
+
+TERMINAL_ROWS = 40
+
+
+def sweep(
+    file: shared.File = None,
+    vary: shared.Vary = None,
+    designs: Annotated[
+        Path | None, Option(metavar="FILE.csv", help="A row per cell, instead of --vary.")
+    ] = None,
+    points: Annotated[int | None, Option(help="Points to sample in the LOW:HIGH ranges.")] = None,
+    sampler: Annotated[str | None, Option(help="lhs (default) or sobol.")] = None,
+    replicates: Annotated[int | None, Option(help="Runs per cell. Default: 10.")] = None,
+    metrics: shared.Metrics = None,
+    baseline: Annotated[
+        list[str] | None,
+        Option(metavar="KEY=VALUE", help="Compare cells with this level. May be repeated."),
+    ] = None,
+    half_width: Annotated[
+        float | None,
+        Option(help="Add replicates until the first metric (minus --baseline) is this precise."),
+    ] = None,
+    max_replicates: Annotated[int | None, Option(help="For --half-width. Default: 1000.")] = None,
+    warmup: shared.Warmup = None,
+    keep_rounds: Annotated[
+        bool | None, Option("--keep-rounds", help="Also save every round of every run.")
+    ] = None,
+    changes: options.Changes = None,
+    seed: options.Seed = None,
+    jobs: shared.Jobs = None,
+    scheduler: shared.Scheduler = None,
+    wait: shared.Wait = None,
+    out: shared.Out = None,
+    overwrite: shared.Overwrite = False,
+    plugins: options.Plugins = None,
+) -> None:
+    """Run a market many times over a design, and compare. The same command resumes."""
+    own = ("points", "sampler", "half_width", "max_replicates", "keep_rounds")
+    arguments = shared.arguments("sweep", locals(), *own)
+    if designs:
+        arguments["factors"] = designs
+    if baseline:
+        for text in baseline:
+            options.split_assignment(text, "--baseline")
+        arguments["baseline"] = options.parse_changes(baseline)
+    if metrics:
+        arguments["metric"] = metrics[0]
+
+    from crowdabm.experiments import sweeping
+    from crowdabm.ui import sweep_report, terminal
+
+    with shared.watched() as on_progress:
+        study = sweeping.sweep(**arguments, on_progress=on_progress)
+    shown = metrics or list(dict.fromkeys([arguments.get("metric", "pc"), "cost"]))
+    against = arguments.get("baseline")
+    for title, table in sweep_report.tables(study, shown, against, TERMINAL_ROWS).items():
+        terminal.show_table(title, table)
+    shared.finish(
+        study,
+        study.notes,
+        lambda path: sweep_report.write_sweep_report(
+            study.with_others(), path, shown, against, overwrite=True
+        ),
+    )

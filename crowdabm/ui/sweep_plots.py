@@ -1,0 +1,181 @@
+"""Plots of a sweep. Each takes optional matplotlib axes, and returns the axes."""
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from crowdabm.errors import InputError, nearest
+from crowdabm.experiments.results import Sweep
+from crowdabm.ui.drawing import axes, colour, legend, plain
+
+LINES = 8
+"""Factors that would make more lines than this are averaged over."""
+DOTS = 2000
+TICKS = 12
+
+
+def lines(
+    study: Sweep, metric: str | Sequence[str] = "pc", x: str | None = None, ax: Axes | None = None
+) -> Axes:
+    """Means against the factor `x`, with 95% bands: a line per metric and other factors' levels."""
+    metrics = [metric] if isinstance(metric, str) else list(metric)
+    x = _factor(study, x, default=0)
+    study, remark = _thinned(study, x, LINES // len(metrics))
+    title = f"{', '.join(metrics) if len(metrics) < 3 else 'Means'}{remark}"
+    ax = axes(ax, title, x, "mean, with 95% interval")
+    return _draw(ax, study, study.summarise(*metrics), "mean", x)
+
+
+def differences(
+    study: Sweep,
+    metric: str = "pc",
+    baseline: Mapping[str, Any] | None = None,
+    x: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Paired differences from the baseline, as `Sweep.compare` gives them."""
+    x = _factor(study, x, default=0)
+    ax = axes(ax, f"{metric} minus the baseline's", x, "paired difference, with 95% interval")
+    ax.axhline(0, color="black", linewidth=0.8)
+    return _draw(ax, study, study.compare(baseline, metric), "difference", x)
+
+
+def heat_map(
+    study: Sweep,
+    metric: str = "pc",
+    x: str | None = None,
+    y: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """A metric's mean over two factors, averaged over any others. Sampled points are dots."""
+    x = _factor(study, x, default=0)
+    y = _factor(study, y, default=int(x == by_prominence(study)[0]))
+    table = study.summarise(metric)
+    is_full = table[x].nunique() * table[y].nunique() <= 2 * len(table)
+    remark = ", averaged over the rest" if is_full and len(by_prominence(study)) > 2 else ""
+    ax = axes(ax, metric + remark, x, y)
+    ax.grid(False)
+    if is_full:
+        grid = table.pivot_table("mean", y, x, dropna=False)
+        grid = grid.reindex(index=_levels(table[y]), columns=_levels(table[x]))
+        shown: Any = ax.imshow(grid, origin="lower", aspect="auto", interpolation="nearest")
+        _name_ticks(ax.xaxis, grid.columns)
+        _name_ticks(ax.yaxis, grid.index)
+        for (row, column), mean in np.ndenumerate(grid if max(grid.shape) <= 9 else []):
+            shade = "black" if shown.norm(mean) > 0.6 or np.isnan(mean) else "white"
+            text = "" if np.isnan(mean) else f"{mean:,.0f}" if abs(mean) >= 100 else f"{mean:#.3g}"
+            ax.text(column, row, text, ha="center", va="center", color=shade, fontsize=8)
+    else:
+        table = table[:DOTS]
+        across, up = (
+            _places(axis, table[k], table[k]) for axis, k in [(ax.xaxis, x), (ax.yaxis, y)]
+        )
+        shown = ax.scatter(across, up, c=table["mean"], s=min(60, 20_000 / len(table)))
+    ax.figure.colorbar(shown, ax=ax)
+    return ax
+
+
+def by_prominence(study: Sweep) -> list[str]:
+    """The factors that have more than one level: numbers first, and those with most levels."""
+    cells = study.cells
+    varied = [key for key in cells if cells[key].nunique() > 1]
+    return sorted(varied, key=lambda key: (not _is_number(cells[key]), -cells[key].nunique()))
+
+
+def is_grid(study: Sweep) -> bool:
+    cells = study.cells
+    return math.prod(cells.nunique().tolist()) <= 2 * len(cells)
+
+
+def short_names(keys: Sequence[str]) -> dict[str, str]:
+    """Each dotted key's last part, where that tells them apart."""
+    ends = [key.rpartition(".")[2] for key in keys]
+    is_clear = [ends.count(end) == 1 and end not in ("count", "kind", "rule") for end in ends]
+    return {key: end if ok else key for key, end, ok in zip(keys, ends, is_clear, strict=True)}
+
+
+def level_text(level: Any) -> str:
+    return f"{level:.6g}" if isinstance(level, float) else str(level)
+
+
+def _factor(study: Sweep, name: str | None, default: int) -> str:
+    if name is None and default < len(varied := by_prominence(study) or study.factors):
+        return varied[default]
+    if name is None or not study.factors:
+        raise InputError(f"this plot needs a sweep over {('a factor', 'two factors')[default]}")
+    if name not in study.factors:
+        raise InputError(f"{name!r} is not a factor; {nearest(name, study.factors)}")
+    return name
+
+
+def _thinned(study: Sweep, x: str, most: int) -> tuple[Sweep, str]:
+    kept = _line_factors(study, x, most)
+    if not is_grid(study) or {x, *kept} >= set(by_prominence(study)):
+        return study, ""
+    return study.averaged(x, *kept), ", averaged over the rest"
+
+
+def _line_factors(study: Sweep, x: str, most: int) -> list[str]:
+    """As many of the other factors as fit in `most` lines, those with fewest levels first."""
+    sizes = study.cells.nunique().drop(x).sort_values(kind="stable")
+    sizes = sizes[sizes > 1]
+    return list(sizes.index[sizes.astype(float).cumprod() <= most])
+
+
+def _draw(ax: Axes, study: Sweep, table: pd.DataFrame, centre: str, x: str) -> Axes:
+    """Bands along a number. Dots with bars along words, or where other factors vary unseen."""
+    by, every = _line_factors(study, x, LINES), study.cells[x]
+    names, several = short_names(by), table["metric"].nunique() > 1
+    is_all_shown = {x, *by} >= set(by_prominence(study))
+    groups = dict(list(table.groupby(["metric", *by])))
+    shades = product(table["metric"].unique(), *(_levels(study.cells[key]) for key in by))
+    for number, (metric, *levels) in enumerate(shades):  # a line keeps its colour in every plot
+        if (rows := groups.get((metric, *levels))) is None:
+            continue
+        pairs = zip(names.values(), levels, strict=True)
+        named = [n if isinstance(n, str) else f"{name} {level_text(n)}" for name, n in pairs]
+        label = plain(", ".join([metric] * several + named)) or None
+        rows, shade = rows[:DOTS].sort_values(x), colour(number)
+        across = _places(ax.xaxis, rows[x], every)
+        if _is_number(every) and len(rows) > 1 and is_all_shown:
+            marker = "o" if len(rows) <= 25 else None
+            ax.plot(across, rows[centre], color=shade, label=label, marker=marker, markersize=4)
+            ax.fill_between(across, rows["low"], rows["high"], color=shade, alpha=0.2, linewidth=0)
+        else:
+            if not _is_number(every):
+                across = across + 0.06 * (number - (len(groups) - 1) / 2)
+            ax.plot(across, rows[centre], "o", color=shade, label=label, markersize=4)
+            ax.vlines(across, rows["low"], rows["high"], color=shade, alpha=0.5)
+    return legend(ax)
+
+
+def _places(axis: Any, levels: pd.Series, every: pd.Series) -> Any:
+    """Where levels lie along an axis. Words are spaced evenly."""
+    if _is_number(every):
+        axis.set_major_locator(MaxNLocator(8, steps=[1, 2, 5, 10], integer=every.dtype.kind == "i"))
+        return levels.to_numpy()
+    order = pd.Index(_levels(every))
+    _name_ticks(axis, order)
+    axis.axes.set(**{f"{axis.axis_name}lim": (-0.5, len(order) - 0.5)})
+    return order.get_indexer(levels)
+
+
+def _name_ticks(axis: Any, levels: pd.Index) -> None:
+    places = range(0, len(levels), math.ceil(len(levels) / TICKS))
+    names = [f"{levels[p]:g}" if _is_number(levels) else plain(str(levels[p])[:30]) for p in places]
+    is_crowded = axis.axis_name == "x" and len(names) * max(map(len, names)) > 55
+    axis.set_ticks(places, names, **({"rotation": 30, "ha": "right"} if is_crowded else {}))
+
+
+def _levels(column: pd.Series) -> Any:
+    return np.unique(column) if _is_number(column) else column.unique()
+
+
+def _is_number(column: Any) -> bool:
+    return column.dtype.kind in "iuf"
