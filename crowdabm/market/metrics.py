@@ -42,6 +42,8 @@ def measure(model: "CrowdMarket", books: Books, labels: dict[str, Ints]) -> dict
         figures["answered_" + name] = ratio(group.answers, group.sheets * sheets.length)
     figures.update(zip(Estimate._fields, books.true_figures(tasks, sheets.length), strict=True))
     figures.update(zip(ESTIMATED, map(float, requester.belief), strict=True))
+    if mixture := requester.second_opinion:
+        figures["skippers_mixture"], figures["guessers_mixture"] = map(float, mixture[2:])
     figures["tasks"], figures["sheets"] = tasks, len(sheets)
     return figures
 

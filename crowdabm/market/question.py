@@ -14,9 +14,9 @@ if TYPE_CHECKING:
 class Question:
     """Holds arrays shaped (questions, workers, tasks), and hands out the part being worked on."""
 
-    def __init__(self, tasks: "Tasks", worker_keys: Keys, task: Ints) -> None:
+    def __init__(self, tasks: "Tasks", worker_keys: Keys, worker: Ints, task: Ints) -> None:
         self._tasks, self._task = tasks, task
-        self._keys = _sheet_keys(worker_keys, tasks.keys, task[:, 0], task.shape[1])
+        self._keys = _sheet_keys(worker_keys, worker.ravel(), tasks.keys, task.ravel())
         self._known: dict[str, Any] = {}
         self.shape = (tasks.length, *task.shape)
         self.at: Any = ...
@@ -31,10 +31,8 @@ class Question:
 
 
 @kernel
-def _sheet_keys(worker_keys: Keys, task_keys: Keys, first_task: Ints, span: int) -> Keys:
-    keys = np.empty(len(first_task) * span, np.uint64)
-    for run in range(len(first_task)):
-        for step in range(span):
-            task = np.uint64(first_task[run] + step)
-            keys[np.uint64(run * span + step)] = worker_keys[run] + task_keys[task]
+def _sheet_keys(worker_keys: Keys, worker: Ints, task_keys: Keys, task: Ints) -> Keys:
+    keys = np.empty(len(task), np.uint64)
+    for sheet in range(len(task)):
+        keys[sheet] = worker_keys[worker[sheet]] + task_keys[task[sheet]]
     return keys

@@ -9,6 +9,7 @@ from crowdabm.rules import draws
 from crowdabm.rules.arrays import Floats, Ints
 from crowdabm.rules.catalogue import ESTIMATORS, FUSION_RULES, PAYMENT_RULES
 from crowdabm.rules.estimation import Estimate
+from crowdabm.rules.mixture import Mixture
 from crowdabm.rules.sheets import Sheets
 from crowdabm.rules.study import StudyOnly
 
@@ -36,6 +37,9 @@ class Requester(mesa.Agent):
         ]
         self.belief = Estimate()
         """The latest estimate of the crowd."""
+        self.second_opinion: Estimate | None = None
+        """The mixture's estimate, where that is in use or `bayes` is scored."""
+        self._mixture = Mixture() if "bayes" in self.rules else None
         self.spent = 0.0
         self.posted = 0
         self._assigner = Assigner(model.crowd)
@@ -56,6 +60,10 @@ class Requester(mesa.Agent):
 
     def estimate(self, sheets: Sheets) -> None:
         self.belief = self.estimator.estimate(sheets)
+        if isinstance(self.estimator, Mixture):
+            self.second_opinion = self.belief
+        elif self._mixture:
+            self.second_opinion = self._mixture.estimate(sheets)
 
     def fuse(self, sheets: Sheets, tasks: Tasks) -> dict[str, Ints]:
         """Each task's class, by each rule."""

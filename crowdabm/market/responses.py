@@ -15,7 +15,7 @@ from crowdabm.rules.arrays import Floats, Ints, Marks, Values
 from crowdabm.scenario.kinds import per_class
 from crowdabm.scenario.traits import Trait
 
-BLOCK = 24_000
+BLOCK = 48_000
 """Responses per block: its arrays fit in the second-level cache."""
 
 STEPS = {"perceive", "decide", "answer", "report"}
@@ -25,16 +25,18 @@ def collect(crowd: Crowd, tasks: Tasks, levels: int, paid_by_level: bool) -> Mar
     """(questions, sheets): +level for a right answer, -level for a wrong one, 0 for a skip."""
     assignment = tasks.assignment
     task = assignment.task.reshape(-1, assignment.span)
-    authors = assignment.worker[:: assignment.span]
+    worker = assignment.worker.reshape(task.shape)
     marks = np.empty((tasks.length, *task.shape), np.int8)
     reported_levels = 0 if paid_by_level or levels == 1 else levels
-    for cls, runs, steps in _blocks(tasks):
-        rows = authors[runs].astype(np.intp)
-        crowd.question = Question(tasks, crowd.columns["key"][rows], task[runs, steps])
-        option, right = _respond_in_block(crowd, cls, rows[:, None], reported_levels)
-        sign = np.asarray(right, bool).view(np.int8)
-        option = _checked(option, levels, cls)
-        np.multiply(option, sign + sign - 1, out=marks[:, runs, steps], casting="unsafe")
+    with np.errstate():  # which restores the buffer size
+        np.setbufsize(1024)  # NumPy then broadcasts a trait along a long run without copying it
+        for cls, block in _blocks(tasks):
+            authors = worker[block]
+            crowd.question = Question(tasks, crowd.columns["key"], authors, task[block])
+            rows = authors[:, :1].astype(np.intp)
+            option, right = _respond_in_block(crowd, cls, rows, reported_levels)
+            option, sign = _checked(option, levels, cls), np.asarray(right, bool).view(np.int8)
+            np.multiply(option, sign + sign - 1, out=marks[:, *block], casting="unsafe")
     return marks.reshape(tasks.length, -1)
 
 
@@ -89,7 +91,7 @@ def _is_built_in(code: object) -> bool:
     return getattr(code, "__module__", "").startswith("crowdabm.")
 
 
-def _blocks(tasks: Tasks) -> Iterator[tuple[type[Worker], slice, slice]]:
+def _blocks(tasks: Tasks) -> Iterator[tuple[type[Worker], tuple[slice, slice]]]:
     """Rectangles of (runs, steps along a run) that each hold one class of worker."""
     span, sheets = tasks.assignment.span, max(1, BLOCK // tasks.length)
     height, end = max(1, sheets // span), 0
@@ -97,7 +99,7 @@ def _blocks(tasks: Tasks) -> Iterator[tuple[type[Worker], slice, slice]]:
         start, end = end, end + runs
         for top in range(start, end, height):
             for left in range(0, span, sheets):
-                yield cls, slice(top, min(top + height, end)), slice(left, left + sheets)
+                yield cls, (slice(top, min(top + height, end)), slice(left, left + sheets))
 
 
 def _respond(worker: Worker, reported_levels: int) -> tuple[Values, Values]:

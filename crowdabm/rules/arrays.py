@@ -30,3 +30,8 @@ def kernel(function: Function) -> Function:
 def summing_kernel(function: Function) -> Function:
     """A kernel that may add in any order, so that its sums run in vector registers."""
     return numba.njit(cache=True, error_model="numpy", fastmath={"reassoc", "nsz"})(function)
+
+
+# Once it has freed one large block, glibc keeps smaller ones for reuse. Until then it hands each
+# round's arrays back to the system, and faulting them in again slows the round by a third.
+np.empty(31 * 2**20, np.uint8)

@@ -1,5 +1,7 @@
 """Decoders: from weighted yes/no votes to one class per task."""
 
+from typing import Any
+
 import numpy as np
 
 from crowdabm.rules.arrays import INDEX, Floats, Ints, Keys, Marks, kernel
@@ -38,15 +40,22 @@ def tally(votes: Marks, weights: Floats, task: Ints, tasks: int) -> Floats:
 def _tally(votes: Marks, weights: Floats, task: Ints, tasks: int) -> Floats:
     sums, mass = np.zeros((len(votes), tasks)), np.zeros((len(votes), tasks))
     span = run_length(task, tasks)
-    for question in range(len(votes)):
-        row = question if len(weights) > 1 else 0
+
+    def count(question: int, sheet: Any, index: Any) -> None:
+        weight = weights[question if len(weights) > 1 else 0, sheet]
+        signed = weight * ((votes[question, sheet] > 0) - (votes[question, sheet] < 0))
+        sums[question, index] += signed
+        mass[question, index] += abs(signed)
+
+    if span == 1:
+        for sheet in range(len(task)):
+            for question in range(len(votes)):
+                count(question, sheet, task[sheet])
+    else:
         for start in range(0, len(task), span):
-            for step in range(span):
-                sheet, index = np.uint64(start + step), np.uint64(task[start] + step)
-                vote, weight = votes[question, sheet], weights[row, sheet]
-                signed = weight if vote > 0 else -weight if vote < 0 else 0.0
-                sums[question, index] += signed
-                mass[question, index] += abs(signed)
+            for question in range(len(votes)):
+                for index in range(span):
+                    count(question, np.uint64(start + index), index)
     for question in range(len(votes)):
         for each in range(tasks):
             if not abs(sums[question, each]) > TIE * mass[question, each]:

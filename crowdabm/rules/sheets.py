@@ -56,6 +56,11 @@ class Sheets:
         """N + G."""
         return len(self.votes) + len(self.gold)
 
+    @property
+    def layout(self) -> tuple[int, int, int]:
+        """N, G and L. What a rule has learnt holds only while they stay the same."""
+        return len(self.votes), len(self.gold), self.levels
+
     def spread(self, per_pattern: Floats) -> Floats:
         """Give each sheet the value of its pattern."""
         return look_up(per_pattern, self.pattern)

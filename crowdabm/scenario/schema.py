@@ -72,7 +72,7 @@ class Requester(Table):
 
     fusion: FusionName = "aspt"
     """The fusion rule in use, which `pc` scores."""
-    compare: Annotated[tuple[FusionName, ...], BeforeValidator(_as_list)] = ("majority",)
+    compare: Annotated[tuple[FusionName, ...], BeforeValidator(_as_list)] = ("majority", "bayes")
     """More fusion rules to score on the same sheets."""
     estimator: Annotated[str, AfterValidator(ESTIMATORS.check)] = "paper"
     """How the crowd's skip rate, accuracy and spammers are estimated."""

@@ -53,6 +53,8 @@ def tables(result: Result) -> dict[str, pd.DataFrame]:
         "true": cells(CROWD_FIGURES),
         f"estimate ({requester['estimator']})": cells(f"{name}_est" for name in CROWD_FIGURES),
     }
+    if "guessers_mixture" in means and requester["estimator"] != "mixture":
+        crowd["estimate (mixture)"] = cells(f"{name}_mixture" for name in CROWD_FIGURES)
     pay = {
         "group": groups,
         "workers": [f"{sizes.get(group, 0):,}" for group in groups],
@@ -68,7 +70,7 @@ def tables(result: Result) -> dict[str, pd.DataFrame]:
 
 
 def notes(result: Result) -> list[str]:
-    if result.rounds.empty or result.settings["requester"]["estimator"] == "known":
+    if result.rounds.empty:
         return result.notes
     caveat = (
         "Estimated skippers include honest workers who skip everything: their sheets are alike."
