@@ -8,7 +8,7 @@ import numpy as np
 from crowdabm.errors import InputError
 from crowdabm.rules import draws
 from crowdabm.rules.arrays import INDEX, Floats, Ints, Values
-from crowdabm.scenario.groups import Group
+from crowdabm.scenario.groups import MAX_WORKERS, Group
 from crowdabm.scenario.kinds import WORKER_KINDS, traits_of
 from crowdabm.scenario.traits import Choice
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from crowdabm.market.question import Question
     from crowdabm.market.workers import Worker
 
-ACCOUNTS = ("sheets", "answers", "right_answers", "earnings")
+ACCOUNTS = ("sheets", "answers", "right_answers", "earnings", "hours")
 """Each worker's running totals."""
 
 
@@ -36,10 +36,16 @@ class Crowd:
             "group": np.empty(0, INDEX),
             "class": np.empty(0, INDEX),
             "key": np.empty(0, np.uint64),
+            "group_key": np.empty(0, np.uint64),
+            "present": np.empty(0, bool),  # in `model.agents`, working or not
             "active": np.empty(0, bool),
             "honest": np.empty(0, bool),
             **{account: np.empty(0) for account in ACCOUNTS},
         }
+        self.varied: set[str] = set()
+        """Traits that are, or have been, other than 0 for anyone."""
+        self.honest_skip_rate = 0.5
+        """As of the last round in which honest workers took part."""
         self._rows = 0  # ahead of the agents while a group is being created
         self._members = dict.fromkeys(self.groups, 0)
         self._roster: list[tuple[type[Worker], Ints]] | None = None
@@ -52,9 +58,11 @@ class Crowd:
     def __getitem__(self, column: str) -> Any:
         return self.columns[column][: len(self)]
 
-    def recruit(self, group: str, count: int) -> None:
+    def recruit(self, group: str, count: int, cls: Any = None) -> None:
         """Add agents to a group, with traits drawn from its distributions."""
-        cls: Any = WORKER_KINDS[self.groups[group].kind]
+        if not count:
+            return
+        cls = cls or WORKER_KINDS[self.groups[group].kind]
         self._reserve(cls, group, count)
         for _ in range(count):
             cls(self.model)
@@ -72,12 +80,39 @@ class Crowd:
         self.columns[column][rows] = values
         if column == "active":
             self._roster = None
-        elif self._stale is not None and isinstance(rows, int):
+            return
+        self.varied.add(column)
+        if self._stale is not None and isinstance(rows, int):
             self._stale.add(rows)
         else:
-            self.forget_thresholds()
+            self.forget_choices()
 
-    def forget_thresholds(self) -> None:
+    def state(self, name: str, shape: tuple[int, ...] = ()) -> Any:
+        """A column of numbers, made on first use. It is 0 for a newcomer."""
+        if name not in self.columns:
+            self.columns[name] = np.zeros((len(self.columns["key"]), *shape))
+        return self.columns[name]
+
+    def regroup(self, name: str, group: Group) -> None:
+        """Follow a change to a group's settings. Members keep their ranks in a changed trait."""
+        old = self.groups.get(name)
+        self.groups[name] = group
+        self._members.setdefault(name, 0)
+        rows = np.flatnonzero(self["present"] & (self["group"] == list(self.groups).index(name)))
+        if old:
+            changed = {trait for trait, now in group.traits.items() if now != old.traits[trait]}
+            if "redraw" in changed:
+                changed |= {"skip", "accuracy"}
+            for cls, members in self.by_class(rows):
+                for trait in changed & traits_of(cls).keys():
+                    keys = self.columns["key"][members]
+                    self.write(trait, members, cls._draw_trait(trait, group, keys))
+        if not old or old.count != group.count:
+            self.recruit(name, max(group.count - len(rows), 0))
+            for row in rows[group.count :]:
+                self.agents[row].remove()
+
+    def forget_choices(self) -> None:
         self._stale = None
 
     @property
@@ -90,13 +125,17 @@ class Crowd:
     @property
     def thresholds(self) -> Floats:
         """(options, rows): the confidence above which a worker takes each option."""
+        self.make_choices()
+        return self._thresholds
+
+    def make_choices(self) -> None:
+        """Bring thresholds and efforts up to date with the traits and the terms of pay."""
         if self._stale is None:
             stakes = self.model.requester.stakes
             self._thresholds = np.empty((len(stakes), len(self.columns["key"])))
-            self._derive_thresholds(np.arange(self._rows))
+            self._choose(np.arange(self._rows))
         elif self._stale:
-            self._derive_thresholds(np.fromiter(self._stale, int))
-        return self._thresholds
+            self._choose(np.fromiter(self._stale, int))
 
     def by_class(self, rows: Ints) -> Iterator[tuple[type["Worker"], Ints]]:
         classes = self.columns["class"][rows]
@@ -110,10 +149,13 @@ class Crowd:
         many.model, many._crowd, many._row = self.model, self, rows
         return many
 
-    def _derive_thresholds(self, rows: Ints) -> None:
+    def _choose(self, rows: Ints) -> None:
         for cls, members in self.by_class(rows):
-            many = self.stand_in(cls, members)
-            self._thresholds[:, members] = many._weigh_options(self.model.requester.stakes)
+            for start in range(0, len(members), 2**15):  # to bound the memory
+                many = self.stand_in(cls, members[start : start + 2**15])
+                thresholds = many._weigh_options(self.model.requester.stakes)
+                self._thresholds[:, many._row] = thresholds
+                self.state("effort")[many._row] = many._choose_effort(thresholds)
         self._stale = set()
 
     def _group_for(self, cls: type["Worker"], name: str | None) -> str:
@@ -128,24 +170,33 @@ class Crowd:
     def _reserve(self, cls: type["Worker"], group: str, count: int) -> None:
         """Fill the next rows. A worker's draws depend only on its group's name and place in it."""
         rows = slice(self._rows, self._rows + count)
+        if rows.stop > 2 * MAX_WORKERS:
+            raise InputError(f"the market has seen more than {2 * MAX_WORKERS:,} workers")
         self._rows += count
         self._make_room()
         if cls not in self.classes:
             self.classes.append(cls)
-        keys = draws.series(
-            draws.key(self.model.run_seed, "group", group), self._members[group], count
-        )
+        group_key = draws.key(self.model.run_seed, "group", group)
+        keys = draws.series(group_key, self._members[group], count)
         self._members[group] += count
-        columns = self.columns
-        columns["key"][rows], columns["active"][rows] = keys, True
-        columns["group"][rows] = list(self.groups).index(group)
-        columns["class"][rows], columns["honest"][rows] = self.classes.index(cls), cls.honest
+        values = {
+            "group": list(self.groups).index(group),
+            "class": self.classes.index(cls),
+            "key": keys,
+            "group_key": group_key,
+            "present": True,
+            "active": True,
+            "honest": cls.honest,
+        }
         for name, trait in traits_of(cls).items():
-            if name not in columns:
-                columns[name] = np.zeros(
-                    len(columns["key"]), object if isinstance(trait, Choice) else float
-                )
-            columns[name][rows] = cls._draw_trait(name, self.groups[group], keys)
+            if name not in self.columns:
+                dtype = object if isinstance(trait, Choice) else float
+                self.columns[name] = np.zeros(len(self.columns["key"]), dtype)
+            values[name] = drawn = cls._draw_trait(name, self.groups[group], keys)
+            if not (isinstance(drawn, float) and drawn == 0):
+                self.varied.add(name)
+        for name, value in values.items():
+            self.columns[name][rows] = value
         if self._stale is not None:
             self._stale.update(range(rows.start, rows.stop))
 
@@ -154,8 +205,28 @@ class Crowd:
         if self._rows > capacity:
             spare = max(self._rows, self.model.settings.population, 2 * capacity) - capacity
             for name, column in self.columns.items():
-                self.columns[name] = np.concatenate([column, np.zeros(spare, column.dtype)])
-            self.forget_thresholds()
+                self.columns[name] = np.concatenate(
+                    [column, np.zeros((spare, *column.shape[1:]), column.dtype)]
+                )
+            self.forget_choices()
+
+
+class Gains:
+    """What each worker's accounts have gained since the last look."""
+
+    def __init__(self, crowd: Crowd, accounts: tuple[str, ...] = ACCOUNTS) -> None:
+        self._crowd, self._accounts = crowd, accounts
+        self._before = self._totals()
+
+    def take(self) -> Floats:
+        """(accounts, rows)."""
+        before, self._before = self._before, self._totals()
+        gained = self._before.copy()
+        gained[:, : before.shape[1]] -= before
+        return gained
+
+    def _totals(self) -> Floats:
+        return np.array([self._crowd[account] for account in self._accounts])
 
 
 def kind_of(cls: type["Worker"]) -> str:

@@ -35,7 +35,12 @@ def measure(model: "CrowdMarket", books: Books, labels: dict[str, Ints]) -> dict
         f"pc_{rule}": int(np.count_nonzero(label == model.classes)) / tasks
         for rule, label in labels.items()
     }
-    figures = {"round": model.round, "pc": next(iter(pc.values())), **pc, "cost": requester.cost}
+    figures = {
+        "round": model.round,
+        "pc": next(iter(pc.values())),
+        **pc,
+        "cost": sum(requester.bill),
+    }
     for name, group in books.groups.items():
         figures["pay_" + name] = ratio(group.pay, group.sheets)
     for name, group in books.groups.items():
@@ -45,6 +50,32 @@ def measure(model: "CrowdMarket", books: Books, labels: dict[str, Ints]) -> dict
     if mixture := requester.second_opinion:
         figures["skippers_mixture"], figures["guessers_mixture"] = map(float, mixture[2:])
     figures["tasks"], figures["sheets"] = tasks, len(sheets)
+    figures["honest_wage"] = ratio(books.honest.pay, books.honest.hours)
+    figures["spammer_spending"] = ratio(books.spammers.pay, requester.bill.payouts)
+    if model.settings.requester.fee or model.settings.gold_pool:
+        figures |= requester.bill._asdict()
+    return figures | _moving_parts(model)
+
+
+def measure_idle(model: "CrowdMarket") -> dict[str, float]:
+    """The row of a round in which nobody worked."""
+    return {"round": model.round, "cost": 0.0, "tasks": 0, "sheets": 0} | _moving_parts(model)
+
+
+def _moving_parts(model: "CrowdMarket") -> dict[str, float]:
+    """The settings and head counts that a scenario has set in motion."""
+    figures: dict[str, float] = {}
+    settings, crowd = model.settings, model.crowd
+    if settings.tuning or model.initial_settings.schedule:
+        figures["threshold"] = settings.payment.threshold
+    if settings.labour or settings.bans or settings.arrivals or model.initial_settings.schedule:
+        active = np.bincount(crowd["group"][crowd["active"]], minlength=len(crowd.groups)).tolist()
+        figures["participation"] = ratio(sum(active), int(crowd["present"].sum()))
+        figures.update(zip((f"active_{name}" for name in crowd.groups), active, strict=True))
+    if settings.effort:
+        crowd.make_choices()
+        efforts = crowd["effort"][crowd["active"] & crowd["honest"]]
+        figures["effort"] = ratio(float(efforts.sum()), len(efforts))
     return figures
 
 

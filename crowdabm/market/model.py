@@ -1,23 +1,32 @@
 """The market."""
 
+from collections.abc import Mapping
 from numbers import Integral
+from typing import Any
 
 import mesa
 import numpy as np
 import pandas as pd
 
 from crowdabm.errors import InputError
-from crowdabm.market import files, records, responses, scoring
+from crowdabm.market import files, metrics, records, responses, scoring
 from crowdabm.market.crowd import Crowd
-from crowdabm.market.metrics import RoundCollector, measure
+from crowdabm.market.loops.bans import Banning
+from crowdabm.market.loops.base import Work
+from crowdabm.market.loops.gold import GoldPool
+from crowdabm.market.loops.labour import Arrivals, LabourSupply
+from crowdabm.market.loops.tuning import Tuner
 from crowdabm.market.requester import Requester
 from crowdabm.market.result import Result
 from crowdabm.market.tasks import Tasks
 from crowdabm.rules import draws
 from crowdabm.rules.arrays import Floats, Ints, Marks
-from crowdabm.rules.sheets import Sheets
+from crowdabm.rules.sheets import Sheets, as_votes
 from crowdabm.rules.study import Oracle, Truth
 from crowdabm.scenario.schema import Scenario
+
+LOOPS = (GoldPool, Banning, Arrivals, LabourSupply, Tuner)
+"""In the order in which they act."""
 
 
 class CrowdMarket(mesa.Model):
@@ -32,8 +41,8 @@ class CrowdMarket(mesa.Model):
         scenario = Scenario() if scenario is None else scenario
         if not isinstance(scenario, Scenario):
             raise InputError("expected a Scenario: use Scenario.load or Scenario.from_dict")
-        self.settings = scenario
-        """The scenario. Mesa keeps the name `scenario` for itself."""
+        self.initial_settings = self.settings = scenario
+        """The scenario as it now stands. Mesa keeps the name `scenario` for itself."""
         self.run_seed = scenario.seed if rng is None else _checked_seed(rng)
         super().__init__(rng=self.run_seed)
         self.round = 0
@@ -41,35 +50,47 @@ class CrowdMarket(mesa.Model):
         """Why the market stopped early, if it did."""
         self.figures: dict[str, float] = {}
         """The latest round's row of the log."""
-        self.datacollector = RoundCollector()
+        self.datacollector = metrics.RoundCollector()
+        self._schedule = {int(round): c for round, c in (scenario.schedule or {}).items()}
         self._registered = 0
         self.crowd = Crowd(self)
         self._history = records.History(self.crowd) if scenario.history else None
         self.requester = Requester(self)
-        for name, group in self.settings.crowd.items():
+        for name, group in scenario.crowd.items():
             self.crowd.recruit(name, group.count)
+        self.loops: dict[str, Any] = {}
+        self._switch_loops()
 
     def step(self) -> None:
         """One round."""
-        if not self.crowd.roster:
-            self.running, self.ending = False, "No workers are left."
+        if not self._open_round():
             return
-        self.round += 1
         tasks = self.requester.post()
         marks = self._respond(tasks)
         pay = self.requester.pay(self.sheets)
         books = self._keep_books(tasks, marks, pay)
         self.requester.estimate(self.sheets)
         labels = self.requester.fuse(self.sheets, tasks)
-        responses.let_learn(self.crowd)
-        self._collect(books, labels)
+        self.figures = metrics.measure(self, books, labels)
+        self._learn(Work(tasks.keys, self.sheets, pay, books))
+        self._collect()
+
+    def change(self, changes: Mapping[str, Any]) -> None:
+        """Change dotted keys of the scenario from the next round on, as a schedule does."""
+        before, self.settings = self.settings, self.settings.amend(changes)
+        self.requester.follow_settings()
+        self.crowd.forget_choices()
+        for name, group in self.settings.crowd.items():
+            if group != before.crowd.get(name):
+                self.crowd.regroup(name, group)
+        self._switch_loops()
 
     def result(self) -> Result:
         """The tables, as of the latest round."""
         logged = self.datacollector.model_vars or {"round": np.empty(0, int)}
         workers = records.workers_table(self.crowd)
         return Result(
-            settings=self.settings.to_dict() | {"seed": self.run_seed},
+            settings=self.initial_settings.to_dict() | {"seed": self.run_seed},
             rounds=pd.DataFrame(logged),
             workers=workers,
             history=self._history and self._history.table(workers),
@@ -83,14 +104,37 @@ class CrowdMarket(mesa.Model):
         agent.unique_id = self._registered
         self._registered += 1
 
+    def _open_round(self) -> bool:
+        """Whether there is work. An empty market idles if workers may yet come, and else ends."""
+        if changes := self._schedule.pop(self.round + 1, None):
+            self.change(changes)
+        empty = not self.crowd.roster
+        hope = self._schedule or any(loop.may_bring_workers for loop in self.loops.values())
+        if empty and not hope:
+            self.running, self.ending = False, "The market is empty: no workers are left."
+            return False
+        if not empty and not self.requester.affordable:
+            self.running, self.ending = False, "The budget is spent: it cannot cover one more task."
+            return False
+        self.round, self.ending = self.round + 1, None
+        if empty:
+            self.figures = metrics.measure_idle(self)
+            self._learn(None)
+            self._collect()
+        return not empty
+
     def _respond(self, tasks: Tasks) -> Marks:
         task, assignment = self.settings.task, tasks.assignment
-        levels, questions = task.confidence_levels, task.questions
-        marks = responses.collect(self.crowd, tasks, levels, self.requester.payment.by_level)
+        marks = responses.collect(self.crowd, tasks, task.confidence_levels)
         self.classes = draws.integers(tasks.keys, draws.key("truth"), task.classes)
-        votes = scoring.as_votes(marks[:questions], self.classes, assignment.task, assignment.span)
-        gold = marks[questions:]
-        self.sheets = Sheets(votes, gold, assignment.task, assignment.worker, len(tasks), levels)
+        self.sheets = Sheets(
+            votes=as_votes(marks[: task.questions], self.classes, assignment.task),
+            gold=marks[task.questions :],
+            task=assignment.task,
+            worker=assignment.worker,
+            tasks=len(tasks),
+            levels=task.confidence_levels,
+        )
         return marks
 
     def _keep_books(self, tasks: Tasks, marks: Marks, pay: Floats) -> scoring.Books:
@@ -101,14 +145,26 @@ class CrowdMarket(mesa.Model):
         books = scoring.credit(self.crowd, tasks.assignment, marks, pay)
         for rule in shown:
             rule.truth = Truth(books.true_figures(len(tasks), tasks.length), accuracy)
+        if books.honest.sheets:
+            self.crowd.honest_skip_rate = (
+                1 - books.honest.answers / books.honest.sheets / tasks.length
+            )
         return books
 
-    def _collect(self, books: scoring.Books, labels: dict[str, Ints]) -> None:
-        self.figures = measure(self, books, labels)
+    def _learn(self, work: Work | None) -> None:
+        responses.let_learn(self.crowd)
+        for loop in self.loops.values():
+            self.figures |= loop.advance(work)
+
+    def _collect(self) -> None:
         self.datacollector.collect(self)
         if self._history:
             self._history.record(self.round)
         self.running = self.round < self.settings.rounds
+
+    def _switch_loops(self) -> None:
+        on = [loop for loop in LOOPS if getattr(self.settings, loop.table)]
+        self.loops = {loop.table: self.loops.get(loop.table) or loop(self) for loop in on}
 
 
 def _checked_seed(seed: object) -> int:

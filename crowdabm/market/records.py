@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crowdabm.market.crowd import ACCOUNTS, Crowd, kind_of
+from crowdabm.market.crowd import ACCOUNTS, Crowd, Gains, kind_of
+from crowdabm.market.workers import ProspectWorker
 from crowdabm.scenario.kinds import traits_of
 
 
@@ -21,7 +22,12 @@ def workers_table(crowd: Crowd) -> pd.DataFrame:
     for trait in dict.fromkeys(name for cls in crowd.classes for name in traits_of(cls)):
         has_it = np.array([trait in traits_of(cls) for cls in crowd.classes])[crowd["class"]]
         table[trait] = pd.Series(crowd[trait]).where(has_it).infer_objects()
-    table["threshold"] = crowd.thresholds[0, : len(crowd)].copy()
+    chooses = np.array([issubclass(cls, ProspectWorker) for cls in crowd.classes])[crowd["class"]]
+    table["threshold"] = np.where(chooses, crowd.thresholds[0, : len(crowd)], np.nan)
+    if crowd.model.settings.effort:
+        table["effort"] = crowd["effort"].copy()
+    if "banned" in crowd.columns:
+        table["banned"] = crowd["banned"] > 0
     table |= _counted({account: crowd[account].copy() for account in ACCOUNTS})
     return pd.DataFrame(table, copy=False)
 
@@ -30,17 +36,13 @@ class History:
     """What each worker did and earned in each round in which they handed in a sheet."""
 
     def __init__(self, crowd: Crowd) -> None:
-        self._crowd = crowd
-        self._before = np.zeros((len(ACCOUNTS), 0))
+        self._gains = Gains(crowd)
         self._rounds = [np.zeros((2 + len(ACCOUNTS), 0))]
 
     def record(self, round: int) -> None:
-        now = np.array([self._crowd[account] for account in ACCOUNTS])
-        gained = now.copy()
-        gained[:, : self._before.shape[1]] -= self._before
+        gained = self._gains.take()
         rows = np.flatnonzero(gained[0])
         self._rounds.append(np.vstack([np.full(len(rows), round), rows, gained[:, rows]]))
-        self._before = now
 
     def table(self, workers: pd.DataFrame) -> pd.DataFrame:
         round, rows, *accounts = np.hstack(self._rounds)
@@ -51,5 +53,6 @@ class History:
 
 def _counted(accounts: dict[str, Any]) -> dict[str, Any]:
     return {
-        name: sums if name == "earnings" else sums.astype(int) for name, sums in accounts.items()
+        name: sums if name in ("earnings", "hours") else sums.astype(int)
+        for name, sums in accounts.items()
     }

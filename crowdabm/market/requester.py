@@ -1,20 +1,28 @@
 """The requester: posts tasks, pays, estimates the crowd and fuses its answers."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import mesa
 
-from crowdabm.market.tasks import Assigner, Tasks
+from crowdabm.market.tasks import Assigner, Tasks, draw_difficulty
 from crowdabm.rules import draws
 from crowdabm.rules.arrays import Floats, Ints
 from crowdabm.rules.catalogue import ESTIMATORS, FUSION_RULES, PAYMENT_RULES
-from crowdabm.rules.estimation import Estimate
-from crowdabm.rules.mixture import Mixture
+from crowdabm.rules.estimation import Estimate, Estimator
+from crowdabm.rules.fusion import FusionRule
 from crowdabm.rules.sheets import Sheets
 from crowdabm.rules.study import StudyOnly
 
 if TYPE_CHECKING:
     from crowdabm.market.model import CrowdMarket
+
+
+class Bill(NamedTuple):
+    """What a round cost."""
+
+    payouts: float = 0.0
+    fees: float = 0.0
+    gold_cost: float = 0.0
 
 
 class Requester(mesa.Agent):
@@ -24,46 +32,79 @@ class Requester(mesa.Agent):
 
     def __init__(self, model: "CrowdMarket") -> None:
         super().__init__(model)
-        settings = model.settings
-        task, policy = settings.task, settings.requester
-        self.payment = PAYMENT_RULES[settings.payment.rule](
-            settings.payment, task.gold, task.confidence_levels
-        )
-        self.stakes = self.payment.stakes()
-        self.estimator = ESTIMATORS[policy.estimator](policy.accuracy_from)
-        self.rules = {name: FUSION_RULES[name]() for name in policy.rules}
-        self.study_only = [
-            rule for rule in (self.estimator, *self.rules.values()) if isinstance(rule, StudyOnly)
-        ]
         self.belief = Estimate()
         """The latest estimate of the crowd."""
         self.second_opinion: Estimate | None = None
         """The mixture's estimate, where that is in use or `bayes` is scored."""
-        self._mixture = Mixture() if "bayes" in self.rules else None
+        self.bill = Bill()
         self.spent = 0.0
         self.posted = 0
+        self.rules: dict[str, FusionRule] = {}
+        self.terms_number = 0
+        """Goes up whenever what a sheet can earn changes."""
+        self._terms: Any = None
+        self._estimators: dict[str, Estimator] = {}
         self._assigner = Assigner(model.crowd)
         self._task_stream = draws.key(model.run_seed, "tasks")
+        self.follow_settings()
+
+    def follow_settings(self) -> None:
+        """Take up the model's settings. Rules that stay in use keep what they have learnt."""
+        settings = self.model.settings
+        task, policy = settings.task, settings.requester
+        if (terms := (settings.payment, task.gold, task.confidence_levels)) != self._terms:
+            self._terms, self.terms_number = terms, self.terms_number + 1
+            self.payment = PAYMENT_RULES[settings.payment.rule](*terms)
+            self.stakes = self.payment.stakes()
+        self.rules = {name: self.rules.get(name) or FUSION_RULES[name]() for name in policy.rules}
+        self._estimators = {
+            name: self._estimators.get(name) or ESTIMATORS[name]()
+            for name in [policy.estimator, *["mixture"] * ("bayes" in self.rules)]
+        }
+        self.estimator = self._estimators[policy.estimator]
+        self.estimator.accuracy_from = policy.accuracy_from
+        in_use = (self.estimator, *self.rules.values())
+        self.study_only = [rule for rule in in_use if isinstance(rule, StudyOnly)]
+
+    @property
+    def affordable(self) -> int:
+        """Tasks that can be posted this round, even if every sheet earns the most."""
+        settings = self.model.settings
+        task, policy = settings.task, settings.requester
+        if policy.budget is None:
+            return task.per_round
+        active = sum(len(rows) for _, rows in self.model.crowd.roster)
+        each = min(task.workers or active, active) * self.payment.most * (1 + policy.fee)
+        in_hand = policy.budget * (1 - 1e-12) - self.spent - self._gold_cost  # less rounding error
+        if in_hand < each:
+            return 0
+        return int(min(task.per_round, in_hand / each)) if each else task.per_round
 
     def post(self) -> Tasks:
-        task = self.model.settings.task
-        keys = draws.series(self._task_stream, self.posted, task.per_round)
+        settings = self.model.settings
+        keys = draws.series(self._task_stream, self.posted, self.affordable)
         self.posted += len(keys)
-        return Tasks(keys, task.questions + task.gold, self._assigner.assign(keys, task.workers))
+        self.bill = Bill(gold_cost=self._gold_cost)
+        tasks = Tasks(
+            keys, settings.task.length, self._assigner.assign(keys, settings.task.workers)
+        )
+        if settings.questions:
+            tasks.features |= draw_difficulty(keys, settings.task, settings.questions)
+        if settings.gold_pool:
+            tasks.features["leaked"] = self.model.loops["gold_pool"].deal(keys)
+        return tasks
 
     def pay(self, sheets: Sheets) -> Floats:
         """What each sheet earns."""
         pay = self.payment.pay(sheets)
-        self.cost = float(pay.sum())
-        self.spent += self.cost
+        payouts = float(pay.sum())
+        self.bill = Bill(payouts, payouts * self.model.settings.requester.fee, self.bill.gold_cost)
+        self.spent += sum(self.bill)
         return pay
 
     def estimate(self, sheets: Sheets) -> None:
-        self.belief = self.estimator.estimate(sheets)
-        if isinstance(self.estimator, Mixture):
-            self.second_opinion = self.belief
-        elif self._mixture:
-            self.second_opinion = self._mixture.estimate(sheets)
+        estimates = {name: each.estimate(sheets) for name, each in self._estimators.items()}
+        self.belief, self.second_opinion = next(iter(estimates.values())), estimates.get("mixture")
 
     def fuse(self, sheets: Sheets, tasks: Tasks) -> dict[str, Ints]:
         """Each task's class, by each rule."""
@@ -74,3 +115,8 @@ class Requester(mesa.Agent):
             name: rule.fuse(sheets, self.belief, classes, decode, ties)
             for name, rule in self.rules.items()
         }
+
+    @property
+    def _gold_cost(self) -> float:
+        pool = self.model.loops.get("gold_pool")
+        return pool.refresh_cost if pool else 0.0

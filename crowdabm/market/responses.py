@@ -13,7 +13,6 @@ from crowdabm.market.tasks import Tasks
 from crowdabm.market.workers import Worker
 from crowdabm.rules.arrays import Floats, Ints, Marks, Values
 from crowdabm.scenario.kinds import per_class
-from crowdabm.scenario.traits import Trait
 
 BLOCK = 48_000
 """Responses per block: its arrays fit in the second-level cache."""
@@ -21,20 +20,19 @@ BLOCK = 48_000
 STEPS = {"perceive", "decide", "answer", "report"}
 
 
-def collect(crowd: Crowd, tasks: Tasks, levels: int, paid_by_level: bool) -> Marks:
+def collect(crowd: Crowd, tasks: Tasks, levels: int) -> Marks:
     """(questions, sheets): +level for a right answer, -level for a wrong one, 0 for a skip."""
     assignment = tasks.assignment
     task = assignment.task.reshape(-1, assignment.span)
     worker = assignment.worker.reshape(task.shape)
     marks = np.empty((tasks.length, *task.shape), np.int8)
-    reported_levels = 0 if paid_by_level or levels == 1 else levels
     with np.errstate():  # which restores the buffer size
         np.setbufsize(1024)  # NumPy then broadcasts a trait along a long run without copying it
         for cls, block in _blocks(tasks):
             authors = worker[block]
-            crowd.question = Question(tasks, crowd.columns["key"], authors, task[block])
+            crowd.question = Question(tasks, crowd.columns, authors, task[block])
             rows = authors[:, :1].astype(np.intp)
-            option, right = _respond_in_block(crowd, cls, rows, reported_levels)
+            option, right = _respond_in_block(crowd, cls, rows, levels)
             option, sign = _checked(option, levels, cls), np.asarray(right, bool).view(np.int8)
             np.multiply(option, sign + sign - 1, out=marks[:, *block], casting="unsafe")
     return marks.reshape(tasks.length, -1)
@@ -53,8 +51,8 @@ def let_learn(crowd: Crowd) -> None:
 def expected_accuracy(crowd: Crowd) -> Floats:
     """Each worker's accuracy among answered questions, for the oracle.
 
-    A kind's formula does not cover a subclass that responds in its own way, so there the
-    worker's true record so far outweighs it as it grows.
+    A kind's formula does not cover hard questions, miscalibration, or a subclass that responds
+    in its own way. There the worker's true record so far outweighs it as it grows.
     """
     accuracy = np.full(len(crowd), 0.5)
     for cls, rows in crowd.roster:
@@ -63,7 +61,7 @@ def expected_accuracy(crowd: Crowd) -> Floats:
             continue
         many = crowd.stand_in(cls, rows)
         accuracy[rows] = many.expected_accuracy
-        if any(not _is_built_in(getattr(cls, step)) for step in STEPS - {"report"}):
+        if many._off_formula or not all(_is_built_in(getattr(cls, step)) for step in STEPS):
             accuracy[rows] = (many.right_answers + 20 * accuracy[rows]) / (many.answers + 20)
     return accuracy
 
@@ -76,7 +74,7 @@ def overrides(cls: type[Worker]) -> set[str]:
     for name in dir(built_in):
         own = getattr(cls, name, None)
         code = own.fget if isinstance(own, property) else own
-        if name.startswith("_") or isinstance(own, Trait) or not callable(code):
+        if name.startswith("_") or not callable(code):
             continue
         if (
             not _is_built_in(code)
@@ -102,11 +100,11 @@ def _blocks(tasks: Tasks) -> Iterator[tuple[type[Worker], tuple[slice, slice]]]:
                 yield cls, (slice(top, min(top + height, end)), slice(left, left + sheets))
 
 
-def _respond(worker: Worker, reported_levels: int) -> tuple[Values, Values]:
+def _respond(worker: Worker, levels: int) -> tuple[Values, Values]:
     confidence = worker.perceive()
     option = worker.decide(confidence)
-    if reported_levels:
-        option = np.where(option, worker.report(confidence, reported_levels), np.int8(0))
+    if levels > 1 and np.asarray(option).dtype == bool:
+        option = option * worker.report(confidence, levels)
     return option, worker.answer(confidence)
 
 
@@ -115,7 +113,7 @@ def _respond_in_block(crowd: Crowd, cls: type[Worker], rows: Ints, levels: int) 
     many = crowd.stand_in(cls, rows)
     own = overrides(cls) - {"step", "expected_accuracy"}
     if len(own) > 1 or own - STEPS:
-        responses = _one_by_one(crowd, rows, partial(_respond, reported_levels=levels))
+        responses = _one_by_one(crowd, rows, partial(_respond, levels=levels))
         return responses[..., 0], responses[..., 1]
     for step in own:
         setattr(many, step, partial(_one_by_one, crowd, rows, getattr(cls, step)))

@@ -28,7 +28,7 @@ def run(
     with deferred_interrupt() as interrupted:
         while model.running and not interrupted.is_set():
             model.step()
-            if on_round:
+            if on_round and not model.ending:
                 on_round(model)
     if interrupted.is_set():
         if model.running:

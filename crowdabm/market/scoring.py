@@ -7,7 +7,7 @@ import numpy as np
 
 from crowdabm.market.crowd import ACCOUNTS, Crowd
 from crowdabm.market.tasks import Assignment
-from crowdabm.rules.arrays import Bools, Floats, Ints, Marks, kernel, summing_kernel
+from crowdabm.rules.arrays import Bools, Floats, Ints, Marks, summing_kernel
 from crowdabm.rules.estimation import Estimate
 
 
@@ -18,6 +18,7 @@ class Totals(NamedTuple):
     answers: float
     right_answers: float
     pay: float
+    hours: float
     blank: float
     full: float
 
@@ -42,6 +43,7 @@ def ratio(part: float, whole: float) -> float:
 
 def credit(crowd: Crowd, assignment: Assignment, marks: Marks, pay: Floats) -> Books:
     """Enter a round's work and pay in each worker's accounts, and sum them."""
+    crowd.make_choices()
     columns = crowd.columns
     sums = _credit(
         marks,
@@ -49,6 +51,7 @@ def credit(crowd: Crowd, assignment: Assignment, marks: Marks, pay: Floats) -> B
         assignment.worker,
         assignment.span,
         tuple([columns[account] for account in ACCOUNTS]),
+        (columns["pace"], columns["effort"], crowd.model.settings.task.hours),
         columns["group"],
         columns["honest"],
         len(crowd.groups),
@@ -64,6 +67,7 @@ def _credit(
     worker: Ints,
     span: int,
     accounts: tuple[Floats, ...],
+    timing: tuple[Floats, Floats, float],
     group: Ints,
     honest: Bools,
     groups: int,
@@ -76,7 +80,7 @@ def _credit(
             answers[sheet] += marks[question, sheet] != 0
             right[sheet] += marks[question, sheet] > 0
 
-    sums = np.zeros((groups, 2, 6))
+    sums = np.zeros((groups, 2, 7))
     for start in range(0, count, span):
         answered = correct = blank = full = 0
         earned = 0.0
@@ -86,28 +90,15 @@ def _credit(
             earned += pay[sheet]
             blank += answers[sheet] == 0
             full += answers[sheet] == length
-        run = (float(span), float(answered), float(correct), earned, float(blank), float(full))
         row = worker[start]
+        hours = span * timing[0][row] * timing[1][row] * timing[2]
+        run = (1.0 * span, 1.0 * answered, 1.0 * correct, earned, hours, 1.0 * blank, 1.0 * full)
         accounts[0][row] += run[0]
         accounts[1][row] += run[1]
         accounts[2][row] += run[2]
         accounts[3][row] += run[3]
+        accounts[4][row] += run[4]
         its_group, its_side = group[row], np.uint8(honest[row])
-        for field in range(6):
+        for field in range(7):
             sums[its_group, its_side, field] += run[field]
     return np.concatenate((sums.sum(axis=0), sums.sum(axis=1)))
-
-
-@kernel
-def as_votes(marks: Marks, classes: Ints, task: Ints, span: int) -> Marks:
-    """Right and wrong answers to the real questions as yes and no. Question i asks for bit i."""
-    truth = np.empty(len(task), np.uint16)
-    for start in range(0, len(task), span):
-        for step in range(span):
-            truth[np.uint64(start + step)] = classes[np.uint64(task[start] + step)]
-    votes = np.empty_like(marks)
-    for bit in range(len(marks)):
-        mask = np.uint16(1 << bit)
-        for sheet in range(len(task)):
-            votes[bit, sheet] = marks[bit, sheet] if truth[sheet] & mask else -marks[bit, sheet]
-    return votes

@@ -1,13 +1,16 @@
 """A round's tasks, and who is given a sheet for which."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from crowdabm.rules import draws
 from crowdabm.rules.arrays import INDEX, Ints, Keys
 from crowdabm.rules.sheets import look_up
+from crowdabm.scenario.distributions import realise
+from crowdabm.scenario.parts import Questions
+from crowdabm.scenario.sections import Task
 
 if TYPE_CHECKING:
     from crowdabm.market.crowd import Crowd
@@ -35,6 +38,8 @@ class Tasks:
     length: int
     """Questions on a sheet, gold included."""
     assignment: Assignment
+    features: dict[str, Any] = field(default_factory=dict)
+    """Arrays of (questions, tasks) that workers meet; see `Question.feature`."""
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -81,3 +86,13 @@ class Assigner:
             span=1,
             classes=list(zip(self._crowd.classes, map(len, parts), strict=True)),
         )
+
+
+def draw_difficulty(keys: Keys, task: Task, questions: Questions) -> dict[str, Any]:
+    """The features that follow from each question's difficulty."""
+    difficulty = draws.uniform(keys, draws.key("difficulty"), task.length)
+    real, gold = difficulty[: task.questions], difficulty[task.questions :]
+    same = questions.gold_difficulty is None
+    real[:] = realise(questions.difficulty, real)
+    gold[:] = realise(questions.difficulty if same else questions.gold_difficulty, gold)
+    return {"clarity": np.abs(1 - difficulty), "misleading": difficulty > 1}

@@ -25,11 +25,11 @@ class Estimate(NamedTuple):
 class Estimator:
     """Subclass with `name="..."` and write `estimate`. One instance serves a whole run."""
 
+    accuracy_from = "gold"
+    """The scenario's `requester.accuracy_from`."""
+
     def __init_subclass__(cls, name: str | None = None) -> None:
         ESTIMATORS.add(name, cls)
-
-    def __init__(self, accuracy_from: str = "gold") -> None:
-        self.accuracy_from = accuracy_from
 
     def estimate(self, sheets: Sheets) -> Estimate:
         raise NotImplementedError

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from crowdabm.rules.arrays import Floats, kernel
+from crowdabm.rules.arrays import Floats, Values, kernel
 from crowdabm.rules.estimation import Estimate, Estimator
 from crowdabm.rules.population import ACCURACIES, SKIP_RATES, Evidence, Population
 from crowdabm.rules.sheets import Sheets
@@ -35,7 +35,9 @@ class Mixture(Estimator, name="mixture"):
             return Estimate(skippers=skippers / sheets.tasks)
 
         memory = population.memory
-        scores = np.bincount(memory.right, memory.sheets * (memory.answered == length), gold + 1)
+        scores: Values = np.bincount(
+            memory.right, memory.sheets * (memory.answered == length), gold + 1
+        )
         guessers = by_answered[length] * _guessing_share(scores, population.shares, length)
         answers, right, wrong = np.dot(evidence[:3], evidence.sheets)
         honest = len(sheets) - skippers - guessers

@@ -1,10 +1,15 @@
 """Payment rules: what a sheet earns from its gold, and so what is at stake in each answer."""
 
+from functools import cached_property
+from itertools import combinations_with_replacement
+from math import comb
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy.special import gammaln
 
-from crowdabm.rules.arrays import Floats, Marks
+from crowdabm.errors import InputError
+from crowdabm.rules.arrays import Floats, Marks, Values, kernel
 from crowdabm.rules.registry import Registry
 from crowdabm.rules.sheets import Sheets
 
@@ -40,24 +45,126 @@ class PaymentRule:
         top = self.options
         gold = np.full((self.gold, 2 * top + 1), top, np.int8)
         gold[0] = np.arange(-top, top + 1)
-        share = self.share(gold)
+        share = self._checked_share(gold)
         gain, loss = share[top + 1 :] - share[top], share[top] - share[top - 1 :: -1]
         return np.column_stack([gain, loss]).clip(min=0)
+
+    def expected_share(self, chances: Floats) -> Floats:
+        """The mean share when each gold question has these chances, as a worker plans on.
+
+        `chances` is (outcomes, workers), indexed like a mark: skip, right by option, and from the
+        end, wrong by option.
+        """
+        marks = [*range(self.options + 1), *range(-self.options, 0)]
+        if comb(self.gold + len(marks) - 1, self.gold) > 50_000:
+            name = type(self).__name__
+            raise InputError(f"effort with this much gold needs {name} to define expected_share")
+        gold = np.array([*combinations_with_replacement(marks, self.gold)], np.int8)
+        counts = np.array([(gold == mark).sum(axis=1) for mark in marks])
+        log_ways = gammaln(self.gold + 1) - gammaln(counts + 1).sum(axis=0)
+        return np.exp(np.log(chances.T + 1e-300) @ counts + log_ways) @ self.share(gold.T)
 
     def pay(self, sheets: Sheets) -> Floats:
         """What each sheet earns."""
         if self.by_level:
-            return self._money(sheets.gold)
-        examples = sheets.gold.take(sheets.patterns.example, axis=1)
-        return sheets.spread(self._money(np.sign(examples)))
+            return self.money(self._checked_share(sheets.gold))
+        examples = np.sign(sheets.gold.take(sheets.patterns.example, axis=1))
+        return sheets.spread(self.money(self._checked_share(examples)))
 
-    def _money(self, gold: Marks) -> Floats:
-        return self.terms.min + (self.terms.max - self.terms.min) * self.share(gold)
+    def money(self, share: Values) -> Values:
+        return self.terms.min + (self.terms.max - self.terms.min) * share
+
+    @property
+    def most(self) -> float:
+        """The most that a sheet can earn, which a budget must have in hand for it."""
+        return self.terms.max
+
+    def _checked_share(self, gold: Marks) -> Floats:
+        share = np.asarray(self.share(gold), np.float64)
+        if share.shape != gold.shape[1:] or not 0 <= share.min() <= share.max() <= 1:
+            raise InputError(f"{type(self).__name__}.share must give each sheet a share in [0, 1]")
+        return share
 
 
 class Multiplicative(PaymentRule, name="multiplicative"):
     """Shah and Zhou's double-or-nothing rule (eq. 3): one wrong answer forfeits the bonus."""
 
+    @cached_property
+    def scores(self) -> Floats:
+        """What each gold question contributes, indexed by its mark."""
+        return np.array([self.terms.threshold, 1.0, 0.0])
+
     def share(self, gold: Marks) -> Floats:
-        skip_right_wrong = np.array([self.terms.threshold, 1.0, 0.0])
-        return skip_right_wrong.take(gold).prod(axis=0)
+        return _fold_scores(self.scores, gold, True)
+
+    def expected_share(self, chances: Floats) -> Floats:
+        return (self.scores @ chances) ** self.gold
+
+
+class Confidence(Multiplicative, name="confidence"):
+    """Shah and Zhou's rule for confidence levels: a bolder level wins more, and loses more."""
+
+    by_level = True
+
+    @cached_property
+    def scores(self) -> Floats:
+        moves, ties = self.terms.level_thresholds(self.options)
+        top = self.options
+        a = np.ones(2 * top + 1)
+        a[top], a[-top] = 1 / ties[-1], 0.0
+        for level in range(top - 1, 0, -1):
+            move, tie = moves[level], ties[level - 1]
+            bolder = move * a[level + 1] + (1 - move) * a[-level - 1]
+            a[level] = ((1 - tie) * bolder - (1 - move)) / (move - tie)
+            a[-level] = (1 - tie * a[level]) / (1 - tie)
+        return (a / a[top]).clip(0, 1)
+
+
+class Additive(PaymentRule, name="additive"):
+    """The mean over gold of 1 if right, T if skipped and 0 if wrong."""
+
+    @cached_property
+    def scores(self) -> Floats:
+        return np.array([self.terms.threshold, 1.0, 0.0])
+
+    def share(self, gold: Marks) -> Floats:
+        if not self.gold:  # nothing to hold against the sheet, as in an empty product
+            return np.ones(gold.shape[1])
+        return _fold_scores(self.scores, gold, False) / self.gold
+
+    def expected_share(self, chances: Floats) -> Floats:
+        return self.scores @ chances if self.gold else np.ones(chances.shape[1])
+
+
+class PerCorrect(Additive, name="per_correct"):
+    """The share of gold answered right. A skip earns no more than a mistake."""
+
+    @cached_property
+    def scores(self) -> Floats:
+        return np.array([0.0, 1.0, 0.0])
+
+
+class Flat(PaymentRule, name="flat"):
+    """The same for every sheet."""
+
+    def share(self, gold: Marks) -> Floats:
+        return np.full(gold.shape[1], self.terms.flat_share)
+
+    def expected_share(self, chances: Floats) -> Floats:
+        return np.full(chances.shape[1], self.terms.flat_share)
+
+    @property
+    def most(self) -> float:
+        return self.money(self.terms.flat_share)
+
+
+@kernel
+def _fold_scores(scores: Floats, gold: Marks, multiply: bool) -> Floats:
+    """Each sheet's product, or sum, of scores."""
+    folded = np.full(gold.shape[1], 1.0 if multiply else 0.0)
+    for marks in gold:
+        for sheet, mark in enumerate(marks):
+            folded[sheet] = (
+                folded[sheet] * scores[mark] if multiply else folded[sheet] + scores[mark]
+            )
+    return folded

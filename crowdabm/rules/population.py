@@ -47,16 +47,20 @@ class Population:
         self.layout = sheets.layout
         self.shares = PRIOR / PRIOR.sum()
         """(skip rates, accuracies)."""
-        self.memory = Evidence(*np.empty((3, 0), int), np.empty(0))
+        self.memory = Evidence._make([*np.empty((3, 0), int), np.empty(0)])
         counts = np.arange(sheets.length + 1)[:, None]
         skipping = (1 - SKIP_RATES) ** counts * SKIP_RATES ** (sheets.length - counts)
-        self._tables = skipping, ACCURACIES**counts, (1 - ACCURACIES) ** counts
+        self._tables: tuple[Floats, Floats, Floats] = (
+            skipping,
+            ACCURACIES**counts,
+            (1 - ACCURACIES) ** counts,
+        )
 
     def observe(self, evidence: Evidence) -> float:
         """Fade the memory, add a round and refit. Returns the share of the past that was kept."""
         kept = math.exp(-max(evidence.sheets.sum() / MEMORY_SHEETS, 1 / MEMORY_ROUNDS))
         self.memory = _merged(self.memory._replace(sheets=self.memory.sheets * kept), evidence)
-        self.shares = _fit(self.shares, *self._tables, *self.memory)
+        self.shares = _fit(self.shares, *self._tables, self.memory)
         return kept
 
     def accuracy(self, answered: Ints, right: Ints, wrong: Ints) -> Floats:
@@ -66,7 +70,7 @@ class Population:
 
 def _merged(old: Evidence, new: Evidence) -> Evidence:
     """One row per pattern, less those that have faded away."""
-    answered, right, wrong, sheets = map(np.concatenate, zip(old, new, strict=True))
+    answered, right, wrong, sheets = Evidence._make(map(np.concatenate, zip(old, new, strict=True)))
     codes = answered << 32 | right << 16 | wrong
     order = codes.argsort()
     first = np.ones(len(codes), bool)
@@ -93,12 +97,10 @@ def _fit(
     skipping: Floats,
     all_right: Floats,
     all_wrong: Floats,
-    answered: Ints,
-    right: Ints,
-    wrong: Ints,
-    sheets: Floats,
+    evidence: Evidence,
 ) -> Floats:
-    """EM, until a step raises the log posterior by less than a hundredth."""
+    """EM, until a step raises the log posterior by less than about a hundredth."""
+    answered, right, wrong, sheets = evidence
     scoring = all_right[right] * all_wrong[wrong]
     total = sheets.sum() + PRIOR.sum()
     shares = shares.copy()

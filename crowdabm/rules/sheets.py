@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowdabm.rules.arrays import INDEX, Floats, Ints, Marks, kernel
+from crowdabm.rules.arrays import INDEX, Floats, Ints, Marks, Values, kernel
 
 
 class Patterns(NamedTuple):
@@ -67,7 +67,7 @@ class Sheets:
 
 
 @kernel
-def look_up(table: Floats, index: Ints) -> Floats:
+def look_up(table: Values, index: Ints) -> Values:
     """`table[index]`, without NumPy's widening and checking of the index."""
     values = np.empty(len(index), table.dtype)
     for position in range(len(index)):
@@ -90,6 +90,24 @@ def run_length(task: Ints, tasks: int) -> int:
         if strays:
             return 1
     return tasks
+
+
+@kernel
+def as_votes(marks: Marks, classes: Ints, task: Ints) -> Marks:
+    """Right and wrong answers as yes and no, where question i asks for bit i of a task's class."""
+    truth, span = np.empty(len(task), np.uint16), run_length(task, len(classes))
+    if span == 1:
+        truth[:] = look_up(classes, task)
+    else:
+        for start in range(0, len(task), span):
+            for index in range(span):
+                truth[np.uint64(start + index)] = classes[index]
+    votes = np.empty(marks.shape, np.int8)
+    for bit in range(len(marks)):
+        mask = np.uint16(1 << bit)
+        for sheet in range(len(task)):
+            votes[bit, sheet] = marks[bit, sheet] if truth[sheet] & mask else -marks[bit, sheet]
+    return votes
 
 
 @kernel

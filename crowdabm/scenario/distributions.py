@@ -117,7 +117,15 @@ def parse_distribution(table: Mapping[str, Any]) -> Distribution:
     return FAMILIES[family].from_dict(table)
 
 
-def realise(setting: Setting, uniform: Floats) -> Values:
+def as_written(setting: Setting) -> Any:
+    """A setting as a file holds it."""
+    if isinstance(setting, Distribution):
+        family = setting.model_dump(exclude={"low", "high"})
+        return family | setting.model_dump(exclude_none=True)  # the limits go last
+    return setting
+
+
+def realise(setting: Values, uniform: Floats) -> Values:
     """The values that draws from U(0, 1) pick."""
     if isinstance(setting, Distribution):
         return setting.quantile(uniform)

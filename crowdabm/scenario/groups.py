@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, ConfigDict, Field, model_serializer, model_validator
 
 from crowdabm.errors import InputError
-from crowdabm.scenario.distributions import Distribution, Setting
+from crowdabm.scenario.distributions import Setting, as_written
 from crowdabm.scenario.kinds import WORKER_KINDS, traits_of
 from crowdabm.scenario.tables import BadKey, Table
 
@@ -21,6 +21,8 @@ class Group(Table):
     """The kind of worker."""
     count: int = Field(10, ge=0, le=MAX_WORKERS)
     """How many there are at the start."""
+    arrivals: float = Field(0.0, ge=0, le=MAX_WORKERS)
+    """The mean number of newcomers after each round (Poisson)."""
 
     @property
     def traits(self) -> dict[str, Setting]:
@@ -48,10 +50,4 @@ class Group(Table):
     @model_serializer
     def _as_table(self) -> dict[str, Any]:
         table = {key: getattr(self, key) for key in type(self).model_fields}
-        for name, setting in self.traits.items():
-            if isinstance(setting, Distribution):
-                family = setting.model_dump(exclude={"low", "high"})
-                table[name] = family | setting.model_dump(exclude_none=True)  # the limits go last
-            else:
-                table[name] = setting
-        return table
+        return table | {name: as_written(setting) for name, setting in self.traits.items()}

@@ -1,8 +1,7 @@
 """The kinds of worker that a scenario can name, and their traits. The market adds behaviour."""
 
-from copy import copy
 from functools import cache
-from typing import ClassVar, cast
+from typing import Any, ClassVar, cast
 
 from crowdabm.errors import InputError, nearest
 from crowdabm.rules.arrays import Function
@@ -28,22 +27,21 @@ class Kind:
         for name, value in list(vars(cls).items()):
             inherited = getattr(super(cls, cls), name, None)
             if isinstance(inherited, Trait) and not hasattr(value, "__get__"):
-                trait = copy(inherited)  # `beta = 3.0` in a subclass is a new default
-                trait.default = trait.parse(value)
-                setattr(cls, name, trait)
+                setattr(cls, name, inherited.with_default(value))  # as in `beta = 3.0`
         cls.kind = kind.lower() if kind else cls.kind
         WORKER_KINDS.add(kind, cls)
 
 
 @per_class
 def traits_of(kind: type[Kind]) -> dict[str, Trait]:
-    """A kind's traits by name, inherited ones first."""
-    return {
+    """A kind's traits by name, the advanced ones last."""
+    traits = {
         name: trait
         for base in reversed(kind.__mro__)
         for name, trait in vars(base).items()
         if isinstance(trait, Trait)
     }
+    return dict(sorted(traits.items(), key=lambda named: named[1].advanced))
 
 
 def trait_named(kind: type[Kind], name: str) -> Trait:
@@ -53,7 +51,40 @@ def trait_named(kind: type[Kind], name: str) -> Trait:
     return traits[name]
 
 
-class ProspectTraits(Kind):
+class WorkerTraits(Kind):
+    pace = Trait(
+        1.0, "Time on a question, as a multiple of task.seconds", positive=True, advanced=True
+    )
+    reservation_wage = Trait(
+        Lognormal(median=1.38, sigma=1.0),
+        "What an hour is worth to the worker, for [labour] and [effort]",
+        low=0,
+        advanced=True,
+    )
+
+
+class KnowingTraits(WorkerTraits):
+    overconfidence = Trait(
+        0.0,
+        "Felt confidence less the real chance of being right",
+        low=-0.5,
+        high=0.5,
+        advanced=True,
+    )
+    confidence_noise = Trait(
+        0.0,
+        "Standard deviation of the error in felt confidence, question by question",
+        low=0,
+        high=0.5,
+        advanced=True,
+    )
+
+
+class CheatTraits(WorkerTraits):
+    pace: Any = 0.25
+
+
+class ProspectTraits(WorkerTraits):
     alpha = Trait(
         Normal(mean=0.69, sd=0.2, low=0.3, high=1.3),
         "α, probability weighting; 1 is rational, and below 0.28 eq. 5 stops increasing",
@@ -71,7 +102,7 @@ class ProspectTraits(Kind):
     )
 
 
-class HonestTraits(ProspectTraits, kind="honest"):
+class HonestTraits(KnowingTraits, ProspectTraits, kind="honest"):
     """Answers a question when confidence in it is above the worker's own threshold t*."""
 
     skill = Trait(
@@ -82,7 +113,7 @@ class HonestTraits(ProspectTraits, kind="honest"):
     )
 
 
-class SpammerTraits(ProspectTraits, kind="spammer"):
+class SpammerTraits(CheatTraits, ProspectTraits, kind="spammer"):
     """Knows nothing, so guesses everything or skips everything."""
 
     strategy = Choice(
@@ -90,7 +121,7 @@ class SpammerTraits(ProspectTraits, kind="spammer"):
     )
 
 
-class StatisticalTraits(Kind, kind="statistical"):
+class StatisticalTraits(KnowingTraits, kind="statistical"):
     """The papers' abstract honest worker, who ignores the pay."""
 
     skip = Trait(0.5, "Chance of skipping a question", low=0, high=1)
@@ -98,3 +129,19 @@ class StatisticalTraits(Kind, kind="statistical"):
     redraw = Choice(
         "worker", "question", doc="Draw skip and accuracy once per worker, or for every question"
     )
+
+
+class MimicTraits(CheatTraits, kind="mimic"):
+    """Guesses, but skips as often as honest workers did in the last round."""
+
+
+class LearnerTraits(CheatTraits, kind="learner"):
+    """Guesses, and finds its best-paying skip rate from its own earnings."""
+
+
+class ColluderTraits(CheatTraits, kind="colluder"):
+    """Shares each answer with the rest of its group."""
+
+    accuracy = Trait(0.0, "Chance that an answer is right; 0 is wrong on purpose", low=0, high=1)
+    sharing = Trait(1.0, "Chance of giving the group's answer instead of its own", low=0, high=1)
+    skip = Trait(0.0, "Chance of skipping a question", low=0, high=1)

@@ -24,3 +24,14 @@ def assign(table: dict[str, Any], keys: list[str], value: Any) -> None:
         if not isinstance(table, dict):
             raise InputError(f"{'.'.join(keys)}: {'.'.join(keys[:depth])} is not a table")
     table[keys[-1]] = value
+
+
+def flatten(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested tables as dotted keys. A distribution, or an empty table, stays one value."""
+    flat: dict[str, Any] = {}
+    for key, value in table.items():
+        if isinstance(value, dict) and value and "dist" not in map(str.lower, value):
+            flat |= flatten(value, f"{prefix}{key}.")
+        else:
+            flat[f"{prefix}{key}"] = value
+    return flat

@@ -8,11 +8,13 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from crowdabm.errors import InputError, nearest
-from crowdabm.rules.catalogue import ESTIMATORS, FUSION_RULES, PAYMENT_RULES
+from crowdabm.rules.catalogue import PAYMENT_RULES
 from crowdabm.rules.registry import Registry
 from crowdabm.scenario import paths, toml
 from crowdabm.scenario.groups import MAX_WORKERS, Group
 from crowdabm.scenario.kinds import WORKER_KINDS, traits_of
+from crowdabm.scenario.parts import Bans, Effort, GoldPool, Labour, Questions, Tuning
+from crowdabm.scenario.sections import Payment, Requester, Task, as_list
 from crowdabm.scenario.tables import BadKey, Table
 
 METRICS: Registry[Callable[[Any], float]] = Registry("metric")
@@ -21,70 +23,21 @@ FORMAT = 1
 """The version of the stored files."""
 
 
-def _as_list(names: Any) -> Any:
-    return names.replace(",", " ").split() if isinstance(names, str) else names
-
-
-FusionName = Annotated[str, AfterValidator(FUSION_RULES.check)]
 MetricName = Annotated[str, AfterValidator(METRICS.check)]
 
-
-class Task(Table):
-    """What the requester posts."""
-
-    classes: int = Field(8, ge=2, le=65_536)
-    """Classes that a task can belong to. It takes ⌈log₂ classes⌉ yes/no questions."""
-    gold: int = Field(3, ge=0, le=200)
-    """Questions with known answers that are hidden in each sheet."""
-    per_round: int = Field(1000, ge=1, le=10_000_000)
-    """Tasks posted in each round."""
-    workers: int | None = Field(None, ge=1, le=MAX_WORKERS, examples=[10])
-    """Sheets per task, drawn evenly from the active workers. Leave out for all of them."""
-    confidence_levels: int = Field(1, ge=1, le=100)
-    """L, the levels of confidence that workers report with an answer; 1 asks for none."""
-
-    @property
-    def questions(self) -> int:
-        return (self.classes - 1).bit_length()
+FIXED = ("seed", "rounds", "history", "metrics", "schedule")
+"""Keys that cannot change during a run."""
 
 
-class Payment(Table):
-    """What a sheet earns, judged on its gold."""
-
-    rule: Annotated[str, AfterValidator(PAYMENT_RULES.check)] = "multiplicative"
-    """The payment rule."""
-    threshold: float = Field(0.5, gt=0, lt=1)
-    """T: a rational worker answers when more confident than this."""
-    min: float = Field(0.02, ge=0, le=1e9)
-    """The least that a sheet earns."""
-    max: float = Field(0.20, ge=0, le=1e9)
-    """The most that a sheet earns."""
-
-    @model_validator(mode="after")
-    def _is_ordered(self) -> Self:
-        if self.min > self.max:
-            raise BadKey("min", f"{self.min:g} is above payment.max ({self.max:g})")
-        return self
-
-
-class Requester(Table):
-    """How answers become classes."""
-
-    fusion: FusionName = "aspt"
-    """The fusion rule in use, which `pc` scores."""
-    compare: Annotated[tuple[FusionName, ...], BeforeValidator(_as_list)] = ("majority", "bayes")
-    """More fusion rules to score on the same sheets."""
-    estimator: Annotated[str, AfterValidator(ESTIMATORS.check)] = "paper"
-    """How the crowd's skip rate, accuracy and spammers are estimated."""
-    accuracy_from: Literal["gold", "majority", "confidence"] = "gold"
-    """Where the paper estimator takes μ from."""
-    decode: Literal["bit", "class"] = "bit"
-    """Decide each question on its own, or score whole classes (eq. 1)."""
-
-    @property
-    def rules(self) -> list[str]:
-        """Every rule that is scored, the one in use first."""
-        return list(dict.fromkeys([self.fusion, *self.compare]))
+def _by_round(schedule: Any) -> Any:
+    """Rounds in order, each with its changes under dotted keys."""
+    if not isinstance(schedule, Mapping):
+        raise ValueError("should be a table for each round, as in [schedule.20]")
+    for round, changes in schedule.items():
+        if not re.fullmatch("[1-9][0-9]{0,8}", str(round)) or not isinstance(changes, Mapping):
+            raise BadKey(str(round), "should be a round's number with a table of changes")
+    rounds = sorted(schedule, key=int)
+    return {str(round): paths.flatten(_plain(schedule[round])) for round in rounds}
 
 
 def _default_crowd() -> dict[str, Group]:
@@ -100,7 +53,7 @@ class Scenario(Table):
     """Rounds to run."""
     history: bool = False
     """Keep a row for every worker in every round."""
-    metrics: Annotated[tuple[MetricName, ...], BeforeValidator(_as_list)] = ()
+    metrics: Annotated[tuple[MetricName, ...], BeforeValidator(as_list)] = ()
     """Your own metrics to log in every round."""
     theorem: Literal["corrected", "printed"] = "corrected"
     """Which Theorem 1 gives t*. The printed one is wrong, and is there for comparison."""
@@ -109,6 +62,14 @@ class Scenario(Table):
     crowd: dict[str, Group] = Field(default_factory=_default_crowd, max_length=1000)
     """Named groups of workers. A [crowd] table replaces the default crowd."""
     requester: Requester = Requester()
+    labour: Labour | None = None
+    effort: Effort | None = None
+    tuning: Tuning | None = None
+    questions: Questions | None = None
+    gold_pool: GoldPool | None = None
+    bans: Bans | None = None
+    schedule: Annotated[dict[str, dict[str, Any]], BeforeValidator(_by_round)] | None = None
+    """Changes by the round from which they hold, as in [schedule.20] payment.max = 0.3."""
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
@@ -142,10 +103,26 @@ class Scenario(Table):
             paths.assign(settings, keys, _plain(value))
         return self.from_dict(settings)
 
+    def amend(self, changes: Mapping[str, Any]) -> Self:
+        """`replace`, for a market that is running. The copy has no schedule."""
+        for path in changes:
+            if path.partition(".")[0].lower() in FIXED:
+                raise InputError(f"{path}: cannot change during a run")
+        amended = self.model_copy(update={"schedule": None}).replace(changes)
+        for name, group in self.crowd.items():
+            if name not in amended.crowd or amended.crowd[name].kind != group.kind:
+                raise InputError(f"crowd.{name}: must keep its kind; set its count to 0 instead")
+        return amended
+
     @property
     def population(self) -> int:
         """Workers at the start."""
         return sum(group.count for group in self.crowd.values())
+
+    @property
+    def arrivals(self) -> float:
+        """The mean number of newcomers in a round."""
+        return sum(group.arrivals for group in self.crowd.values())
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
@@ -154,23 +131,43 @@ class Scenario(Table):
                 raise BadKey("crowd", f"a group's name must be visible text, not {name!r}")
         if not self.population:
             raise BadKey("crowd", "has no workers")
-        if (self.task.workers or 0) > self.population:
+        if (self.task.workers or 0) > self.population and not self.arrivals:
             reason = f"{self.task.workers:,} is more than the crowd of {self.population:,}"
             raise BadKey("task.workers", reason)
         if self.requester.accuracy_from == "confidence" and self.task.confidence_levels == 1:
             raise BadKey("requester.accuracy_from", "needs task.confidence_levels of 2 or more")
+        if PAYMENT_RULES[self.payment.rule].by_level:
+            self.payment.level_thresholds(self.task.confidence_levels)
+        for part in ("tuning", "gold_pool", "bans"):
+            if getattr(self, part) and not self.task.gold:
+                raise BadKey(part, "needs task.gold of 1 or more")
+        if self.gold_pool and self.gold_pool.size < self.task.gold:
+            raise BadKey("gold_pool.size", f"is less than task.gold ({self.task.gold})")
+        if self.tuning and (self.payment.move_thresholds or self.payment.skip_thresholds):
+            raise BadKey("tuning", "moves T, so payment's lists of thresholds must be left out")
+        return self
+
+    @model_validator(mode="after")
+    def _schedule_holds(self) -> Self:
+        stage = self
+        for round, changes in (self.schedule or {}).items():
+            try:
+                stage = stage.amend(changes)
+            except InputError as error:
+                raise BadKey(f"schedule.{round}", str(error)) from None
         return self
 
     @model_validator(mode="after")
     def _is_within_limits(self) -> Self:
-        sheets = self.task.per_round * (self.task.workers or self.population)
-        responses = sheets * (self.task.questions + self.task.gold)
+        workers = self.population + round(self.arrivals * self.rounds)
+        sheets = self.task.per_round * min(self.task.workers or workers, workers)
+        responses = sheets * self.task.length
         for key, what, size, limit in [
-            ("crowd", "workers", self.population, MAX_WORKERS),
+            ("crowd", "workers", workers, MAX_WORKERS),
             ("task.per_round", "sheets a round (see also task.workers)", sheets, 10**8),
             ("task.per_round", "responses a round (see also task.gold)", responses, 10**9),
             ("rounds", "responses in all", responses * self.rounds, 10**13),
-            ("history", "rows", self.history * self.population * self.rounds, 5 * 10**7),
+            ("history", "rows", self.history * workers * self.rounds, 5 * 10**7),
         ]:
             if size > limit:
                 raise BadKey(key, f"makes {size:,} {what}; the limit is {limit:,}")

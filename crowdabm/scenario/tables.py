@@ -42,7 +42,9 @@ class Table(BaseModel):
         table = fold_keys(data, None if cls.model_config.get("extra") == "allow" else fields)
         for key in fields.keys() & table.keys():
             value, annotation = table[key], fields[key].annotation
-            if isinstance(value, bool) and annotation is not bool:
+            if isinstance(value, bool) and cls.subtable(key) and fields[key].default is None:
+                table[key] = {} if value else None  # an optional part, switched on or off
+            elif isinstance(value, bool) and annotation is not bool:
                 raise BadKey(key, f"cannot be {str(value).lower()}")
             if isinstance(value, str) and get_origin(annotation) is Literal:
                 table[key] = value.strip().lower()
@@ -97,6 +99,6 @@ class Table(BaseModel):
     def _hint(cls, path: list[str], key: str, siblings: list[str]) -> str:
         """Name the nearest real key, which may be this very one in another table."""
         for dotted, _ in cls.walk():
-            if dotted.rpartition(".")[2] == key.lower():
+            if dotted.rpartition(".")[2] == key.lower() and dotted != ".".join([*path, key]):
                 return f"did you mean {dotted!r}?"
         return nearest(key, siblings, prefix="".join(f"{part}." for part in path))

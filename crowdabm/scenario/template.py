@@ -29,12 +29,15 @@ def starting_file() -> str:
     scenario = Scenario()
     settings = scenario.to_dict()
     lines = [HEADER, *_keys(Scenario, settings)]
+    parts: list[str] = []
     for key in Scenario.model_fields:
         if key == "crowd":
             lines += [CROWD, *_groups(settings[key])]
         elif (table := Scenario.subtable(key)) and key in settings:
             lines += ["", f"# {table.__doc__}", f"[{key}]", *_keys(table, settings[key])]
-    return "\n".join(lines) + "\n"
+        elif table:
+            parts += _comment(f"[{key}]  {table.__doc__}")
+    return "\n".join([*lines, "", "# Add any of these tables to switch a part on.", *parts, ""])
 
 
 def choices(field: FieldInfo) -> list[str]:
@@ -47,7 +50,7 @@ def choices(field: FieldInfo) -> list[str]:
 
 def _keys(table: type[Table], settings: dict[str, Any]) -> Iterator[str]:
     for key, field in table.model_fields.items():
-        if key != "crowd" and not table.subtable(key):
+        if key not in ("crowd", "schedule") and not table.subtable(key):
             options = f" One of: {', '.join(words)}." if (words := choices(field)) else ""
             yield from _comment(f"{field.description}{options}")
             if key in settings:
@@ -62,6 +65,8 @@ def _groups(crowd: dict[str, dict[str, Any]]) -> Iterator[str]:
         traits = traits_of(WORKER_KINDS[group["kind"]])
         yield from ["", f"[crowd.{name}]"]
         for key, value in group.items():
+            if key == "arrivals" or (key in traits and traits[key].advanced):
+                continue
             if key not in explained and key in traits:
                 yield from _comment(f"{traits[key].doc}. Must be {traits[key].range}.")
             elif key not in explained and (words := choices(Group.model_fields[key])):

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Mapping
+from copy import copy
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -27,7 +28,10 @@ class Trait:
         low: float = -math.inf,
         high: float = math.inf,
         positive: bool = False,
+        advanced: bool = False,
     ) -> None:
+        self.advanced = advanced
+        """Left out of the starting file."""
         self.doc, self.high, self.positive = doc, high, positive
         self.low = 0.0 if positive else low
         self.default = self.parse(default)
@@ -40,6 +44,11 @@ class Trait:
 
     def __set__(self, worker: Any, value: Values) -> None:
         worker._crowd.write(self.name, worker._row, self.accept(value))
+
+    def with_default(self, default: Any) -> Self:
+        trait = copy(self)
+        trait.default = self.parse(default)
+        return trait
 
     def accept(self, value: Values) -> Values:
         """`check`, with the trait's name in the error."""

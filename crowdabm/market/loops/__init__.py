@@ -1,0 +1,1 @@
+"""The optional feedback loops. Each reads its table of the scenario, and acts after a round."""

@@ -1,0 +1,169 @@
+"""What every worker is and does."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+
+import mesa
+import numpy as np
+
+from crowdabm.rules import draws
+from crowdabm.rules.arrays import Floats, Keys, Values
+from crowdabm.rules.prospect import option_thresholds
+from crowdabm.scenario import kinds
+from crowdabm.scenario.distributions import realise
+from crowdabm.scenario.groups import Group
+
+if TYPE_CHECKING:
+    from crowdabm.market.model import CrowdMarket
+    from crowdabm.market.question import Question
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def batched(method: Method) -> Method:
+    """Mark an override as safe for arrays, so that it is called once per block of workers."""
+    method.batched = True  # type: ignore[attr-defined]
+    return method
+
+
+class State:
+    """A number, or an array of `shape`, that each worker keeps. It starts at 0.
+
+    Like a trait it lives in a column, so `@batched` methods can read and assign it.
+    """
+
+    def __init__(self, *shape: int) -> None:
+        self.shape = shape
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, worker: Any, owner: type | None = None) -> Values:
+        return self if worker is None else worker._crowd.state(self.name, self.shape)[worker._row]
+
+    def __set__(self, worker: Any, value: Values) -> None:
+        worker._crowd.state(self.name, self.shape)[worker._row] = value
+
+
+class Worker(kinds.WorkerTraits, mesa.Agent):
+    """Responds to a question in three steps: `perceive`, `decide` and `answer`."""
+
+    honest: ClassVar[bool] = True
+    model: "CrowdMarket"
+    _row: Any
+
+    # Totals so far. Answers include gold.
+    sheets = State()
+    answers = State()
+    right_answers = State()
+    earnings = State()
+    hours = State()
+
+    def __init__(self, model: "CrowdMarket", group: str | None = None, **traits: Values) -> None:
+        """Join the market from the next round on. Traits not given are drawn from the group's."""
+        for name, value in traits.items():  # refuse bad ones before joining
+            kinds.trait_named(type(self), name).accept(value)
+        self._crowd = model.crowd
+        self._row = model.crowd.enrol(self, group)
+        super().__init__(model)
+        for name, value in traits.items():
+            setattr(self, name, value)
+
+    def remove(self) -> None:
+        """Leave the market for good. The worker's row stays in the results."""
+        self.active = self._crowd.columns["present"][self._row] = False
+        super().remove()
+
+    @property
+    def active(self) -> Values:
+        """Whether the worker is given sheets."""
+        return self._crowd.columns["active"][self._row]
+
+    @active.setter
+    def active(self, active: Values) -> None:
+        self._crowd.write("active", self._row, active & self._crowd.columns["present"][self._row])
+
+    @property
+    def group(self) -> Values:
+        return np.array(list(self._crowd.groups), object)[self._crowd.columns["group"][self._row]]
+
+    @property
+    def question(self) -> "Question":
+        """What the worker is responding to."""
+        return self._crowd.question
+
+    @property
+    def threshold(self) -> Values:
+        """t*: the worker answers when more confident than this."""
+        return self._crowd.thresholds[0][self._row]
+
+    @property
+    def effort(self) -> Values:
+        """Time on a question, as a multiple of the worker's usual."""
+        self._crowd.make_choices()
+        return self._crowd.columns["effort"][self._row]
+
+    @property
+    def expected_accuracy(self) -> Values:
+        """The chance that an answer, once given, is right. Only `oracle` reads it."""
+        return 0.5
+
+    @batched
+    def perceive(self) -> Values:
+        """The worker's confidence of knowing the answer."""
+        raise NotImplementedError
+
+    @batched
+    def decide(self, confidence: Values) -> Values:
+        """False or 0 skips. True answers, at the level of `report`; a number is its own level."""
+        return confidence > self.threshold
+
+    @batched
+    def answer(self, confidence: Values) -> Values:
+        """Whether the worker's answer, if it is given, is right."""
+        return self.question.draw("correctness") < confidence
+
+    @batched
+    def report(self, confidence: Values, levels: int) -> Values:
+        """Where levels are paid for, the one of highest value; otherwise the worker's claim."""
+        if not self.model.requester.payment.by_level:
+            return self._claim(confidence, levels)
+        level: Values = np.int8(1)
+        for bolder in self._crowd.thresholds[1:]:
+            level = level + (confidence > bolder[self._row]).view(np.int8)
+        return level
+
+    @batched
+    def step(self) -> None:
+        """Called after every round's pay. Override it to learn."""
+
+    @property
+    def _off_formula(self) -> bool:
+        """Whether the market has something that `expected_accuracy` leaves out."""
+        return False
+
+    def _claim(self, confidence: Values, levels: int) -> Values:
+        return np.ceil(confidence * levels).clip(1, levels).astype(np.int8)
+
+    def _weigh_options(self, stakes: Floats) -> Floats:
+        """(options, workers): where each of the payment rule's options becomes the best."""
+        return option_thresholds(stakes, 1.0, 1.0, 1.0)[:, None]
+
+    def _choose_effort(self, thresholds: Floats) -> Values:
+        return 1.0
+
+    @classmethod
+    def _draw_trait(cls, name: str, group: Group, keys: Keys) -> Values:
+        setting = group.traits.get(name, kinds.traits_of(cls)[name].default)
+        if isinstance(setting, float | str):
+            return setting
+        return realise(setting, draws.uniform(keys, draws.key("trait", name), 1)[0])
+
+
+class ProspectWorker(Worker, kinds.ProspectTraits):
+    """Chooses between the payment rule's options by prospect theory (eq. 21)."""
+
+    def _weigh_options(self, stakes: Floats) -> Floats:
+        printed = self.model.settings.theorem == "printed"  # η = (β·loss/gain)^(δ/α)
+        beta = self.beta**self.delta if printed else self.beta
+        return option_thresholds(stakes, self.alpha, beta, self.delta)

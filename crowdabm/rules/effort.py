@@ -1,0 +1,47 @@
+"""How much time an honest worker finds it worth spending on a question."""
+
+import numpy as np
+
+from crowdabm.rules.arrays import Floats
+from crowdabm.rules.payment import PaymentRule
+from crowdabm.rules.prospect import value
+
+EFFORTS = 9
+"""How many efforts a worker weighs, evenly spaced from the usual time to the most."""
+
+
+def outcome_chances(thresholds: Floats, skill: Floats) -> Floats:
+    """(outcomes, workers), indexed like a mark, when confidence is U(0.5, skill)."""
+    skill = np.maximum(skill, 0.5 + 1e-9)
+    edges = np.vstack([thresholds.clip(0.5, skill), skill])
+    taken = np.diff(edges, axis=0) / (skill - 0.5)
+    right = taken * (edges[1:] + edges[:-1]) / 2
+    return np.vstack([(edges[0] - 0.5) / (skill - 0.5), right, (taken - right)[::-1]])
+
+
+def sharpened(skill: Floats, effort: Floats, returns: float) -> Floats:
+    """Skill when a question is given `effort` times the usual time."""
+    return 1 - (1 - skill) * effort**-returns
+
+
+def best_effort(
+    payment: PaymentRule,
+    thresholds: Floats,
+    skill: Floats,
+    beta: Floats,
+    delta: Floats,
+    time_cost: Floats,
+    most: float,
+    returns: float,
+) -> Floats:
+    """The effort whose extra pay, as a gain, most outweighs its extra time, as a loss (eq. 4).
+
+    `time_cost` is what the usual time for a sheet is worth to each worker.
+    """
+    efforts = np.linspace(1, most, EFFORTS)[:, None]
+    skills = sharpened(skill, efforts, returns)
+    chances = (outcome_chances(thresholds, sharper) for sharper in skills)
+    pay = payment.money(np.array([payment.expected_share(chance) for chance in chances]))
+    gain = (pay - pay[0]).round(14)  # rounding error is no reason to work harder
+    worth = value(gain, beta, delta) + value((1 - efforts) * time_cost, beta, delta)
+    return efforts[worth.argmax(axis=0), 0]
