@@ -29,7 +29,7 @@ def attempts(vote: Vote) -> Iterator[Chance]:
     if least > 0 or most < 0:
         yield float(least > 0), ROUNDING
     reach = 1.01 * max(most, -least, 1.0)
-    for work, slight in [(3e6, 1e-15), (3e7, 1e-12), (3e8, 1e-11), (1.5e9, 1e-9)]:
+    for work, slight in [(3e6, 1e-15), (3e7, 1e-12), (3e8, 1e-10)]:
         if step and (points := math.ceil(reach / step)) < work * vote.honest / 1e4:
             # Every total falls on a zero of the error, so the series is exact.
             chance, error = invert(vote, points * step, points, work / 50)
@@ -37,7 +37,7 @@ def attempts(vote: Vote) -> Iterator[Chance]:
                 yield chance, ROUNDING
         yield meet(vote, slight, work)
         points = int(work / 3e2 * reach / max(vote.moments()[1], 1e-3 * reach))
-        yield invert(vote, reach, points, work / 5)
+        yield invert(vote, reach, points, min(work / 5, 2e7))
         yield invert(vote, reach, 100 * points, work / 50)
 
 

@@ -10,7 +10,7 @@ from crowdabm.rules.arrays import Floats, Ints, kernel
 from crowdabm.rules.votes.vote import ROUNDING, Chance, Vote
 
 SAME_TOTAL = 2**12
-"""Whole-number totals reach 2^60 at most. Those this close differ only by the weights' rounding."""
+"""Whole-number totals are scaled to 2^60. Those this close differ only by the weights' rounding."""
 RESOLUTION = 16 * SAME_TOTAL / 2**60
 """Times the number of voters, this is the least size that is clear of that rounding."""
 
@@ -55,10 +55,10 @@ def _list_totals(
     odds = np.concatenate([vote.right[members], vote.wrong[members]])
     share = min(float(odds.sum()), 1.0)
     expected = vote.honest * share
-    most = min(vote.honest, int(expected + 9 * math.sqrt(expected) + 20))
     if expected**1.5 > work / 100:
         return None
-    needed = bdtrc(np.arange(most), vote.honest, share)  # the chance of 1, 2... answers or more
+    # The list for k answers is needed with the chance of k answers or more.
+    needed = bdtrc(np.arange(vote.most_answers(share)), vote.honest, share)
     needed = needed[needed > slight]
 
     guessers = vote.guessers if vote.guess in members else 0

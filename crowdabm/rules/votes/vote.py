@@ -49,7 +49,13 @@ class Vote(NamedTuple):
 
     @property
     def voters(self) -> int:
-        return self.honest + self.guessers
+        """The most who answer, but for a negligible chance."""
+        return self.most_answers(float((self.right + self.wrong).sum())) + self.guessers
+
+    def most_answers(self, share: float) -> int:
+        """Likewise, the most honest workers who do what each does with a chance of `share`."""
+        expected = self.honest * share
+        return min(self.honest, int(expected + 9 * math.sqrt(expected) + 20))
 
     def moments(self) -> tuple[float, float]:
         """The total's mean and standard deviation."""
