@@ -42,7 +42,7 @@ def exact_pc(
 
     `workers` counts all sheets of a task, the spammers' too. `skip` and `accuracy` are the honest
     workers' m and μ. `weights` is a fusion rule's name, or the weights for n = 1 to `questions`.
-    Small crowds, and weights that are multiples of one step, are exact to about 1e-9.
+    Where the likely totals are few enough to list, as in the papers, the error is about 1e-9.
     """
     return bounded_pc(workers, skippers, guessers, questions, skip, accuracy, weights).pc
 
@@ -89,8 +89,17 @@ def asymptotic_pc(
 def covered_rules() -> list[str]:
     """The fusion rules that the formulas describe."""
     return [
-        name for name, rule in FUSION_RULES.items() if issubclass(rule, CountRule) or rule is Forced
+        name
+        for name, rule in FUSION_RULES.items()
+        if rule is Forced or (rule.weigh is CountRule.weigh and rule.ballots is CountRule.ballots)
     ]
+
+
+def rule_weights(name: str, questions: int, workers: int, belief: Estimate) -> Floats:
+    """A count rule's weights for n = 0 to N. As in the market, μ is held to at least ½."""
+    rule: Any = FUSION_RULES[name]
+    held = belief._replace(accuracy=max(belief.accuracy, 0.5))
+    return rule.by_count(questions, float(workers), held)
 
 
 def _vote(
@@ -116,13 +125,12 @@ def _vote(
         if name not in covered:
             hint = f"choose from {', '.join(covered)}"
             raise InputError(f"weights: {name!r} is not a rule that weighs by n alone; {hint}")
-        rule: Any = FUSION_RULES[name]
-        if rule is Forced:  # a plain majority, in which every skip is a guess
+        if FUSION_RULES[name] is Forced:  # a plain majority, in which every skip is a guess
             guessers, skip, accuracy = guessers + skippers, 0.0, skip / 2 + (1 - skip) * accuracy
             weights = np.ones(questions)
         else:
-            crowd = Estimate(skip, max(accuracy, 0.5), float(skippers), float(guessers))
-            weights = rule.by_count(questions, float(workers), crowd)
+            crowd = Estimate(skip, accuracy, float(skippers), float(guessers))
+            weights = rule_weights(name, questions, workers, crowd)
     by_count = _checked_weights(weights, questions)
 
     answers_with = [
