@@ -1,0 +1,32 @@
+from typing import Annotated
+
+from typer import Option
+
+from crowdabm.ui import options
+
+
+def reproduce(
+    seed: Annotated[int, Option(help="One seed gives one result.")] = 1,
+    effort: Annotated[
+        float, Option(help="Multiplies the tasks simulated. 4 halves the intervals.")
+    ] = 1.0,
+    out: options.Out = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Regenerate both papers' figures, and test their claims."""
+    from crowdabm.experiments.papers import EXHIBITS, Simulator
+    from crowdabm.market import files
+    from crowdabm.ui import papers, terminal
+
+    simulator = Simulator(seed, effort)
+    folder = out or files.new_folder("papers")
+    files.check_free(folder, papers.FILES, overwrite)
+    exhibits = {}
+    with terminal.progress("Figures", len(EXHIBITS)) as advance:
+        for name, make in EXHIBITS.items():
+            exhibits[name] = make(simulator)
+            advance(1)
+    report = papers.write(exhibits, simulator, folder)
+    terminal.show_table("The papers' claims", papers.verdicts(exhibits))
+    terminal.say(papers.tally(exhibits))
+    terminal.say(f"The data are in {folder}. Open {report}")
