@@ -23,6 +23,8 @@ USUAL_ITEMS = 10.0
 USUAL_HARD_SHARE = 0.1
 HABIT_WHEN_HARD = 0.5
 """On a hard item, this share of the answers come from habit alone."""
+MOMENTUM = 0.9
+"""Skewed classes are learnt slowly, so each sweep looks ahead by this share of its step."""
 NO_ONE_ELSE = np.zeros(4)
 
 
@@ -104,7 +106,9 @@ def fit(
         earned = score(answers, beliefs, crowd.accuracy, False)
         before, crowd = crowd, Crowd.of(past + earned, others)
         if by_label:
-            labels = labels._replace(prior=_shares(_count_by_label(answers, beliefs, labels)))
+            earlier, shares = shares, _shares(_count_by_label(answers, beliefs, labels))
+            ahead = shares * (shares / earlier) ** (MOMENTUM if sweep > 1 else 0)
+            labels = labels._replace(prior=ahead / ahead.sum())
         moved = np.abs(crowd.accuracy - before.accuracy) @ earned[:, ANSWERS]
         if sweep == sweeps or moved <= tolerance * earned[:, ANSWERS].sum():
             break

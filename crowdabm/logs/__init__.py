@@ -1,0 +1,1 @@
+"""Real answer logs: read, fuse and calibrate."""

@@ -1,0 +1,57 @@
+"""An answer log, read and checked."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from crowdabm.logs.names import BLANK, Names
+from crowdabm.rules.arrays import Floats, Ints
+
+
+class Items(NamedTuple):
+    """What gets a label: each task, or each question of a task. They are in order of task."""
+
+    task: Ints
+    question: Ints
+    tasks: Names
+    questions: Names | None
+
+    def find(self, task: Ints, question: Ints) -> Ints:
+        """The item for each task and question number, or `BLANK`."""
+        if self.questions is None:
+            return task
+        width = len(self.questions)
+        ours = pd.Index(self.task.astype(np.int64) * width + self.question)
+        found = ours.get_indexer(task.astype(np.int64) * width + question)
+        return np.where((task == BLANK) | (question == BLANK), BLANK, found)
+
+    def index_as_typed(self) -> pd.Index:
+        tasks = self.tasks.typed.rename("task")
+        if self.questions is None:
+            return tasks
+        levels = [tasks.take(self.task), self.questions.typed.take(self.question)]
+        return pd.MultiIndex.from_arrays(levels, names=["task", "question"])
+
+
+@dataclass
+class Log:
+    """One response per worker and item, in order of item and then of worker."""
+
+    item: Ints
+    worker: Ints
+    label: Ints
+    """`BLANK` for a skip."""
+    confidence: Floats | None
+    """On the log's own scale, and NaN where none was given."""
+    items: Items
+    workers: Names
+    labels: Names
+    gold: Ints
+    """Each item's known label, or `BLANK`."""
+    columns: dict[str, str | None] = field(default_factory=dict)
+    """The columns that the user named."""
+    match_case: bool | None = None
+    notes: list[str] = field(default_factory=list)
+    """What was left out or merged in reading, and why."""

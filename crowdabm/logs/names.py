@@ -1,0 +1,88 @@
+"""Ids and labels as numbers, whatever their type and whatever the order of the rows."""
+
+import string
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crowdabm.errors import InputError
+from crowdabm.market.files import unescape
+from crowdabm.rules.arrays import Ints
+
+BLANK = -1
+TEXT = pd.StringDtype("pyarrow")
+Respell = Callable[[pd.Series], pd.Series]
+
+
+@dataclass(frozen=True)
+class Names:
+    """The distinct values of a column, in a fixed order."""
+
+    keys: pd.Index
+    """As text, by which values are told apart: 7 and "7" are one, "007" is another."""
+    typed: pd.Index
+    """As the user gave them."""
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def find(self, other: "Names") -> Ints:
+        """Our number for each of the other names, or `BLANK`. One more `BLANK` stands last."""
+        return np.append(self.keys.get_indexer(other.keys), BLANK)
+
+    def extended(self, other: "Names") -> "Names":
+        new = self.find(other)[:-1] == BLANK
+        if not new.any():
+            return self
+        return Names(self.keys.append(other.keys[new]), self.typed.append(other.typed[new]))
+
+    def spell(self, numbers: Ints) -> Any:
+        """The values as typed, missing where the number is `BLANK`."""
+        if (numbers == BLANK).any():
+            return pd.array(self.typed.to_numpy()).take(numbers, allow_fill=True)
+        return self.typed.take(numbers)
+
+
+def number(
+    column: pd.Series, from_file: bool, respell: Respell | None = None
+) -> tuple[Ints, Names]:
+    """A number per cell, `BLANK` for an empty one, and what the numbers stand for."""
+    try:
+        codes, typed = pd.factorize(column)
+    except (TypeError, NotImplementedError):
+        raise InputError(f"the {column.name} column must hold single values, not lists") from None
+    if isinstance(typed, pd.CategoricalIndex):
+        typed = typed.astype(typed.categories.dtype)
+    typed = typed.infer_objects()
+    text = as_text(typed)
+    if from_file and (escaped := text.str.startswith("'")).any():
+        text[escaped] = text[escaped].map(unescape)
+    if typed.inferred_type == "string":
+        typed = pd.Index(text.astype(str))
+    keys = respell(text) if respell else text
+
+    # Where the keys differ only in a number at their end, 2 comes before 10.
+    stems = keys[keys != ""].str.rstrip(string.digits)
+    numbered = len(stems) and (stems == stems.iloc[0]).all()
+    ranks = {"digits": keys.str.len() * int(numbered), "key": keys, "text": text}
+    order = pc.sort_indices(pa.table(ranks), [(rank, "ascending") for rank in ranks])
+    order = order.to_numpy().astype(np.int64)[(keys == "").sum() :]
+    keys = keys.take(order)
+    first = keys.ne(keys.shift(fill_value="")).to_numpy(bool)
+    numbers = np.full(len(typed) + 1, BLANK, np.int32)
+    numbers[order] = first.cumsum() - 1
+    return numbers[codes], Names(pd.Index(keys[first]), typed.take(order[first]))
+
+
+def as_text(values: pd.Index) -> pd.Series:
+    """Whole numbers lose their ".0", which pandas adds to a column with gaps."""
+    if values.inferred_type not in ("string", "integer"):
+        whole = (float, np.floating)
+        values = [int(v) if isinstance(v, whole) and v.is_integer() else v for v in values]
+        values = [str(value) for value in values]
+    return pd.Series(values).astype(TEXT).str.strip()

@@ -1,0 +1,101 @@
+"""A log of yes/no questions as the market's sheets, for the rules that weigh a sheet."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from crowdabm.logs.log import Log
+from crowdabm.logs.names import BLANK
+from crowdabm.logs.verdicts import Verdicts, tie_keys, vote_share
+from crowdabm.rules.arrays import INDEX, Floats, Ints
+from crowdabm.rules.decoding import tally
+from crowdabm.rules.estimation import Paper
+from crowdabm.rules.fusion import FusionRule
+from crowdabm.rules.sheets import Sheets
+
+MOST_QUESTIONS = 200
+MOST_LEVELS = 10
+
+
+def obstacle(log: Log) -> str | None:
+    """Why the log cannot be laid out as sheets, if it cannot."""
+    if len(log.labels) > 2:
+        return f"needs yes/no answers, and this log has {len(log.labels):,} labels"
+    if (longest := np.bincount(log.items.task).max()) > MOST_QUESTIONS:
+        return f"takes up to {MOST_QUESTIONS} questions a task, and one here has {longest:,}"
+    return None
+
+
+def by_sheet_rule(log: Log, rule: type[FusionRule], log_odds: bool) -> Verdicts:
+    """Tasks with the same numbers of real and gold questions make one round.
+
+    The probability is the winning share of the weight, unless the weights are `log_odds`.
+    """
+    verdicts, task = Verdicts.from_gold(log), log.items.task
+    is_gold = log.gold != BLANK
+    real, gold = np.bincount(task, ~is_gold).astype(int), np.bincount(task, is_gold).astype(int)
+    place = pd.Series(task).groupby([task, is_gold]).cumcount().to_numpy() + is_gold * real[task]
+    marks, levels = _marks(log)
+
+    for (questions, golds), rows in _by_shape(real, gold, task[log.item]).items():
+        if not questions:
+            continue
+        item = log.item[rows]
+        sheet, pairs = pd.factorize(
+            task[item].astype(np.int64) * len(log.workers) + log.worker[rows]
+        )
+        sheet_task, tasks = pd.factorize(pairs // len(log.workers))
+        grid = np.zeros((questions + golds, len(pairs)), np.int8)
+        grid[place[item], sheet] = marks[rows]
+        items = np.full((len(tasks), questions + golds), BLANK)
+        items[sheet_task[sheet], place[item]] = item
+        items = items[:, :questions]
+
+        authors = sheet_task.astype(INDEX), (pairs % len(log.workers)).astype(INDEX)
+        sheets = Sheets(grid[:questions], grid[questions:], *authors, len(tasks), levels)
+        _fuse_round(log, sheets, items, rule(), log_odds, verdicts)
+    return verdicts
+
+
+def _by_shape(real: Ints, gold: Ints, task: Ints) -> dict[tuple[int, int], Ints]:
+    return pd.Series(task).groupby([real[task], gold[task]]).indices
+
+
+def _marks(log: Log) -> tuple[Ints, int]:
+    """Each response as a mark: label 1 is yes, or on gold, right. And the number of levels."""
+    gold = log.gold[log.item]
+    sign = np.where(log.label == np.where(gold == BLANK, 1, gold), 1, -1) * (log.label != BLANK)
+    if log.confidence is None:
+        return sign, 1
+    confidence = np.nan_to_num(log.confidence, nan=-1e300)
+    edges = np.unique(confidence[sign != 0])
+    if len(edges) > MOST_LEVELS:
+        shares = np.arange(MOST_LEVELS) / MOST_LEVELS
+        edges = np.unique(np.quantile(confidence[sign != 0], shares, method="lower"))
+    return sign * edges.searchsorted(confidence, "right"), max(len(edges), 1)
+
+
+def _fuse_round(
+    log: Log, sheets: Sheets, items: Ints, rule: FusionRule, log_odds: bool, verdicts: Verdicts
+) -> None:
+    estimator = Paper()
+    estimator.accuracy_from = "gold" if len(sheets.gold) else "majority"
+    weights = np.empty(sheets.votes.shape)
+    weights[:] = rule.weigh(sheets, estimator.estimate(sheets))
+    ballots = rule.ballots(sheets, tie_keys(log, items.max(axis=1)))
+
+    def total(votes: Ints, weights: Floats) -> Floats:
+        return tally(votes.astype(np.int8), weights, sheets.task, sheets.tasks)
+
+    answered = total(abs(sheets.votes), np.ones(len(sheets))) > 0
+    lean = total(ballots, weights)[answered]
+    if log_odds:
+        probability = expit(abs(lean).clip(max=30))
+    else:
+        voters = total(abs(ballots), np.ones(len(sheets)))[answered]
+        weight = total(abs(ballots), abs(weights))[answered]
+        margin = np.divide(abs(lean), weight, out=np.zeros_like(lean), where=weight > 0)
+        probability = vote_share(voters * (1 + margin) / 2, voters, 2)
+    items, tie, label = items[answered], lean == 0, (lean > 0).astype(int)
+    label[tie] = tie_keys(log, items[tie]) % 2
+    verdicts.enter(items, label.clip(max=len(log.labels) - 1), probability, tie)

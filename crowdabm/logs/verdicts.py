@@ -1,0 +1,148 @@
+"""The market's rules, applied to a log."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from crowdabm.logs.log import Log
+from crowdabm.logs.names import BLANK
+from crowdabm.rules import labelling
+from crowdabm.rules.answers import CLOSE, Answers, Beliefs, favourite, shortlist
+from crowdabm.rules.arrays import Bools, Floats, Ints, Keys, kernel
+from crowdabm.rules.draws import below, mix
+from crowdabm.rules.records import ANSWERS, RIGHT
+
+HEDGE = 0.1
+"""The chance that the label model does not fit an item, and the plain vote is the better guide."""
+
+
+class Verdicts(NamedTuple):
+    """For each item: its label or `BLANK`, the chance that it is right, and whether it was tied."""
+
+    label: Ints
+    probability: Floats
+    tie: Bools
+
+    @classmethod
+    def from_gold(cls, log: Log) -> "Verdicts":
+        known = log.gold != BLANK
+        return cls(log.gold.copy(), np.where(known, 1.0, np.nan), np.zeros(len(known), bool))
+
+    def enter(self, items: Ints, label: Ints, probability: Floats, tie: Bools) -> None:
+        self.label[items], self.probability[items], self.tie[items] = label, probability, tie
+
+
+class Marksheet(NamedTuple):
+    """For each worker: the answers that could be checked, and how many were right."""
+
+    answers: Floats
+    right: Floats
+    by_luck: Floats
+    """How many would be right if they were given without looking at the task."""
+
+
+def tie_keys(log: Log, items: Ints) -> Keys:
+    """A hash of each item's ids, the same in every run and on every machine."""
+    ids = log.items.tasks.keys.take(log.items.task[items])
+    if log.items.questions is not None:
+        ids = ids + "\n" + log.items.questions.keys.take(log.items.question[items])
+    return pd.util.hash_array(ids.to_numpy(object), categorize=False)
+
+
+def vote_share(votes: Floats, voters: Floats, labels: int) -> Floats:
+    """The share of the vote, with one more vote spread over all the labels."""
+    return (votes + 1 / max(labels, 2)) / (voters + 1)
+
+
+def by_majority(log: Log) -> Verdicts:
+    verdicts = Verdicts.from_gold(log)
+    for part in _parts(log):
+        beliefs = shortlist(part.answers, np.zeros(part.answers.labels))
+        _decide(log, part, beliefs, 1.0, verdicts)
+    return verdicts
+
+
+def by_reputation(log: Log) -> tuple[Verdicts, Marksheet]:
+    verdicts, marks = Verdicts.from_gold(log), np.zeros((3, len(log.workers)))
+    for part in _parts(log):
+        answers, fit = part.answers, labelling.infer(part.answers)
+        _decide(log, part, fit.beliefs, HEDGE, verdicts)
+        checked = fit.earned[:, ANSWERS]
+        luck = np.bincount(answers.worker, fit.labels.prior[answers.label])
+        by_luck = luck * checked / np.bincount(answers.worker)
+        marks[:, part.workers] += checked, fit.earned[:, RIGHT], by_luck
+    return verdicts, Marksheet(*marks)
+
+
+class Part(NamedTuple):
+    """Some of a log's answers, and the log's numbers for their items, workers and labels."""
+
+    answers: Answers
+    items: Ints
+    workers: Ints
+    labels: Ints
+
+
+def _parts(log: Log) -> Iterator[Part]:
+    """Questions that have no label in common, such as age and colour, are fused apart."""
+    answered = np.flatnonzero(log.label != BLANK).astype(np.int32)
+    if not len(answered):
+        return
+    families = [answered]
+    if log.items.questions is not None:
+        label, size = log.label[answered], len(log.labels) + len(log.items.questions)
+        question = len(log.labels) + log.items.question[log.item[answered]]
+        links = coo_array((np.ones(len(label), bool), (label, question)), (size, size))
+        family = connected_components(links, directed=False)[1][label]
+        order = np.argsort(family, kind="stable")
+        families = np.split(answered[order], np.flatnonzero(np.diff(family[order])) + 1)
+    for rows in families:
+        yield _part(log, rows)
+
+
+def _part(log: Log, rows: Ints) -> Part:
+    item, items = pd.factorize(log.item[rows])
+    worker, workers = pd.factorize(log.worker[rows], sort=True)
+    gold = log.gold[items]
+    labels = np.union1d(pd.unique(log.label[rows]), gold[gold != BLANK])
+    label, known = labels.searchsorted(log.label[rows]), labels.searchsorted(gold)
+    known[gold == BLANK] = BLANK
+    # A log with one label still has another, which nobody gave.
+    answers = Answers.group(item, worker, label, known, len(workers), max(len(labels), 2))
+    return Part(answers, items, workers, labels)
+
+
+def _decide(log: Log, part: Part, beliefs: Beliefs, hedge: float, verdicts: Verdicts) -> None:
+    answers, keys = part.answers, np.zeros(len(part.items), np.uint64)
+    slot, tie = _likeliest(beliefs, keys)
+    if tie.any():
+        keys[tie] = tie_keys(log, part.items[tie])
+        slot, tie = _likeliest(beliefs, keys)
+    label, belief = beliefs.label[slot], beliefs.probability[slot].astype(float)
+    if len(part.labels) == 1:
+        belief, label = np.where(label, 1 - belief, belief), np.zeros_like(label)
+
+    voters = np.diff(answers.start)
+    votes = np.add.reduceat(answers.label == label.repeat(voters), answers.start[:-1], dtype=float)
+    probability = belief + hedge * (vote_share(votes, voters, answers.labels) - belief)
+    real = log.gold[part.items] == BLANK
+    verdicts.enter(part.items[real], part.labels[label[real]], probability[real], tie[real])
+
+
+@kernel
+def _likeliest(beliefs: Beliefs, keys: Keys) -> tuple[Ints, Bools]:
+    """The slot of each item's likeliest label, drawn by its key where there is a tie."""
+    chosen, tie = np.empty(len(keys), np.int64), np.empty(len(keys), np.bool_)
+    for item in range(len(keys)):
+        best, rivals = favourite(beliefs, item)
+        tie[item], passed_over = rivals > 1, below(mix(keys[item]), rivals)
+        for slot in range(beliefs.start[item], beliefs.start[item + 1]):
+            if beliefs.probability[slot] >= beliefs.probability[best] * (1 - CLOSE):
+                if passed_over == 0:
+                    chosen[item] = slot
+                passed_over -= 1
+    return chosen, tie
