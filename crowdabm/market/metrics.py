@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, TypeVar
 
 import mesa
 import numpy as np
+import pandas as pd
 
 from crowdabm.errors import InputError
+from crowdabm.market.result import COUNTS
 from crowdabm.market.scoring import Books, ratio
 from crowdabm.rules.arrays import Ints
 from crowdabm.rules.estimation import Estimate
@@ -94,6 +96,12 @@ class RoundCollector(mesa.DataCollector):
                 self.model_reporters.setdefault(name, partial(_figure, name))
                 self.model_vars.setdefault(name, [math.nan] * logged)
         super().collect(model)
+
+    def table(self) -> pd.DataFrame:
+        """The log, with the same column types as it has when read back from a file."""
+        table = pd.DataFrame(self.model_vars or {"round": np.empty(0, int)})
+        whole = table.select_dtypes(int).columns.difference(COUNTS)
+        return table.astype(dict.fromkeys(whole, float))
 
 
 def _figure(name: str, model: "CrowdMarket") -> float:

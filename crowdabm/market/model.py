@@ -6,7 +6,6 @@ from typing import Any
 
 import mesa
 import numpy as np
-import pandas as pd
 
 from crowdabm.errors import InputError
 from crowdabm.market import files, metrics, records, responses, scoring
@@ -87,11 +86,10 @@ class CrowdMarket(mesa.Model):
 
     def result(self) -> Result:
         """The tables, as of the latest round."""
-        logged = self.datacollector.model_vars or {"round": np.empty(0, int)}
         workers = records.workers_table(self.crowd)
         return Result(
             settings=self.initial_settings.to_dict() | {"seed": self.run_seed},
-            rounds=pd.DataFrame(logged),
+            rounds=self.datacollector.table(),
             workers=workers,
             history=self._history and self._history.table(workers),
             provenance=files.provenance() | ({"ending": self.ending} if self.ending else {}),
@@ -109,8 +107,11 @@ class CrowdMarket(mesa.Model):
         if changes := self._schedule.pop(self.round + 1, None):
             self.change(changes)
         empty = not self.crowd.roster
-        hope = self._schedule or any(loop.may_bring_workers for loop in self.loops.values())
-        if empty and not hope:
+        if (
+            empty
+            and not self._schedule
+            and not any(x.may_bring_workers for x in self.loops.values())
+        ):
             self.running, self.ending = False, "The market is empty: no workers are left."
             return False
         if not empty and not self.requester.affordable:

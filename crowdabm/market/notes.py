@@ -13,8 +13,10 @@ def remarks(result: "Result") -> Iterator[str]:
     if result.ending:
         planned = result.settings["rounds"]
         yield f"Stopped after {len(result.rounds):,} of {planned:,} rounds. {result.ending}"
-    if result.rounds.empty:
+    if not result.has_work:
         return
+    if idle := int((result.rounds["tasks"] == 0).sum()):
+        yield f"The market stood empty for {idle:,} rounds, waiting for workers."
     if result.rounds["skip_rate"].isna().all():
         yield "No honest worker handed in a sheet, so the true skip rate and accuracy are missing."
     elif result.rounds["skip_rate"].mean() > COLLAPSE:
@@ -29,14 +31,14 @@ def _collapse(result: "Result") -> str:
         return f"{remark} Their own settings decide that, not the pay."
     choosers = result.workers.dropna(subset="skill")
     return (
-        f"{remark} At T = {result.settings['payment']['threshold']:g}, the median one answers only "
+        f"{remark} At T = {result.posted_threshold:g}, the median one answers only "
         f"when over {choosers['threshold'].median():.0%} sure (t*), and is never over "
         f"{choosers['skill'].median():.0%} sure (skill). A lower payment.threshold lowers t*."
     )
 
 
 def _missing_estimates(result: "Result") -> Iterator[str]:
-    rounds, requester = result.rounds, result.settings["requester"]
+    rounds, requester = result.rounds.query("tasks > 0"), result.settings["requester"]
     if requester["estimator"] != "paper":
         return
     if blind := int(rounds["skip_rate_est"].isna().sum()):

@@ -42,6 +42,18 @@ class Result:
         return self.provenance.get("ending")
 
     @property
+    def has_work(self) -> bool:
+        """Whether any task was done."""
+        return "pc" in self.rounds
+
+    @property
+    def posted_threshold(self) -> float:
+        """T in the last round."""
+        if "threshold" in self.rounds:
+            return float(self.rounds["threshold"].iloc[-1])
+        return self.settings["payment"]["threshold"]
+
+    @property
     def notes(self) -> list[str]:
         """Why the market collapsed, or a figure is missing."""
         return list(notes.remarks(self))

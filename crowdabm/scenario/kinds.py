@@ -26,7 +26,9 @@ class Kind:
         super().__init_subclass__()
         for name, value in list(vars(cls).items()):
             inherited = getattr(super(cls, cls), name, None)
-            if isinstance(inherited, Trait) and not hasattr(value, "__get__"):
+            if isinstance(inherited, Trait) and not isinstance(value, Trait):
+                if hasattr(value, "__get__"):
+                    raise InputError(f"{cls.__name__}.{name} is a trait; assign to it in `step`")
                 setattr(cls, name, inherited.with_default(value))  # as in `beta = 3.0`
         cls.kind = kind.lower() if kind else cls.kind
         WORKER_KINDS.add(kind, cls)

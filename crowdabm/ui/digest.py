@@ -10,12 +10,26 @@ from crowdabm.market.result import Result
 CROWD_FIGURES = {
     "skip_rate": "skip rate m",
     "accuracy": "accuracy μ",
-    "skippers": "skippers per task",
-    "guessers": "guessers per task",
+    "skippers": "skippers/task",
+    "guessers": "guessers/task",
+}
+MARKET_FIGURES = {
+    "honest_wage": "honest workers' hourly pay",
+    "spammer_spending": "share of payouts to spammers",
+    "participation": "share of workers who are active",
+    "gini": "Gini coefficient of earnings",
+    "no_bonus": "share of sheets with no bonus",
+    "effort": "honest workers' effort",
+    "threshold": "posted T",
+    "leaked": "share of gold that has leaked",
+    "banned": "workers banned so far",
+    "banned_honest": "honest workers banned so far",
 }
 
 
-def interval(mean: float, low: float, high: float, digits: int | None = None) -> str:
+def interval(
+    mean: float, low: float = math.nan, high: float = math.nan, digits: int | None = None
+) -> str:
     """A mean with its interval, to `digits` decimals or else to suit its size."""
     if math.isnan(mean):
         return "missing"
@@ -34,12 +48,12 @@ def named(result: Result, prefix: str) -> list[str]:
 
 def tables(result: Result) -> dict[str, pd.DataFrame]:
     """Tables of text by title. Brackets hold 95% intervals."""
-    if result.rounds.empty:
+    if not result.has_work:
         return {}
-    means = {name: row for name, *row in result.summary.itertuples()}
+    means = result.summary.to_dict("index")
 
     def cells(metrics: Iterable[str], digits: int | None = None) -> list[str]:
-        return [interval(*means[name], digits) if name in means else "" for name in metrics]  # type: ignore[call-arg]
+        return [interval(**means[name], digits=digits) if name in means else "" for name in metrics]
 
     rules, groups = named(result, "pc_"), named(result, "pay_")
     requester, sizes = result.settings["requester"], result.workers["group"].value_counts()
@@ -51,10 +65,10 @@ def tables(result: Result) -> dict[str, pd.DataFrame]:
     crowd = {
         "figure": list(CROWD_FIGURES.values()),
         "true": cells(CROWD_FIGURES),
-        f"estimate ({requester['estimator']})": cells(f"{name}_est" for name in CROWD_FIGURES),
+        f"{requester['estimator']} estimate": cells(f"{name}_est" for name in CROWD_FIGURES),
     }
     if "guessers_mixture" in means and requester["estimator"] != "mixture":
-        crowd["estimate (mixture)"] = cells(f"{name}_mixture" for name in CROWD_FIGURES)
+        crowd["mixture estimate"] = cells(f"{name}_mixture" for name in CROWD_FIGURES)
     pay = {
         "group": groups,
         "workers": [f"{sizes.get(group, 0):,}" for group in groups],
@@ -62,15 +76,22 @@ def tables(result: Result) -> dict[str, pd.DataFrame]:
         "pay per sheet": cells(f"pay_{group}" for group in groups),
     }
     cost = result.rounds["cost"].sum()
+    moving = [name for name in (*MARKET_FIGURES, *result.settings["metrics"]) if name in means]
+    market = {
+        "figure": [MARKET_FIGURES.get(name, name) for name in moving],
+        "mean over rounds": cells(moving),
+        "last": [interval(result.rounds[name].ffill().iloc[-1]) for name in moving],
+    }
     return {
         f"Correct classification of {tasks:,} tasks": pd.DataFrame(quality),
         "The crowd, and what the requester made of it": pd.DataFrame(crowd),
         f"Pay: {cost:,.2f} in all, {cost / tasks:,.4f} per task": pd.DataFrame(pay),
+        "The market": pd.DataFrame(market),
     }
 
 
 def notes(result: Result) -> list[str]:
-    if result.rounds.empty:
+    if not result.has_work:
         return result.notes
     caveat = (
         "Estimated skippers include honest workers who skip everything: their sheets are alike."

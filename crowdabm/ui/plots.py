@@ -1,5 +1,6 @@
 """Plots of a run. Each takes a result and optional matplotlib axes, and returns the axes."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -55,11 +56,86 @@ def thresholds(result: Result, ax: Axes | None = None) -> Axes:
             share = np.linspace(0, 1, steps + 1)
             label, shade = plain(group), colour(number)
             ax.step([edges[0], *edges], share, where="post", label=label, color=shade)
-    posted = result.settings["payment"]["threshold"]
+    posted = result.posted_threshold
     ax.axvline(posted, color="black", linestyle="--", label=f"T = {posted:g}")
     ax.axvline(0.5, color="grey", linestyle=":", label="½: a spammer\nguesses below it")
     ax.set(xlim=(-0.02, 1.02), ylim=(0, 1.03))
     return legend(ax)
+
+
+def participation(result: Result, ax: Axes | None = None) -> Axes:
+    """Active workers over rounds, by group."""
+    return _from_zero(_by_name(result, ax, "active_", "Who takes part", "active workers"))
+
+
+def wages(result: Result, ax: Axes | None = None) -> Axes:
+    """Hourly pay over rounds, by group."""
+    return _from_zero(_by_name(result, ax, "wage_", "Hourly pay, by group", "pay per hour"))
+
+
+def fairness(result: Result, ax: Axes | None = None) -> Axes:
+    """The Gini coefficient, sheets with no bonus, and payouts that go to spammers."""
+    lines = {"gini": "Gini", "no_bonus": "no bonus", "spammer_spending": "to spammers"}
+    return _by_column(result, ax, lines, "Where the money goes", "share")
+
+
+def effort(result: Result, ax: Axes | None = None) -> Axes:
+    """Honest workers' mean effort over rounds."""
+    return _by_column(
+        result, ax, {"effort": "honest"}, "Effort", "time, as a multiple of the usual"
+    )
+
+
+def terms(result: Result, ax: Axes | None = None) -> Axes:
+    """The posted T over rounds, and the score that a tuning requester gave it."""
+    lines = {"threshold": "posted T", "gold_fused_right": "gold fused right"}
+    return _by_column(result, ax, lines, "The posted threshold", "T, or share of gold")
+
+
+def spending(result: Result, ax: Axes | None = None) -> Axes:
+    """All that was spent so far, against the budget."""
+    ax = axes(ax, "Spending", "round", "spent so far")
+    ax.plot(result.rounds["round"], result.rounds["cost"].cumsum(), color=colour(0), label="spent")
+    if budget := result.settings["requester"].get("budget"):
+        ax.axhline(budget, color="black", linestyle="--", label="budget")
+    return legend(_from_zero(ax))
+
+
+def leaks(result: Result, ax: Axes | None = None) -> Axes:
+    """The share of each round's gold that cheats know."""
+    return _by_column(result, ax, {"leaked": "leaked"}, "Leaked gold", "share of gold dealt")
+
+
+def bans(result: Result, ax: Axes | None = None) -> Axes:
+    """Identities banned so far, and how many of them were honest."""
+    lines = {"banned": "all", "banned_honest": "honest"}
+    return _by_column(result, ax, lines, "Bans", "identities banned so far")
+
+
+def that_apply(result: Result) -> list[Callable[..., Axes]]:
+    """The plots that this run has something to show in."""
+    if not result.has_work:
+        return []
+    optional = {
+        "participation": [participation],
+        "gini": [wages, fairness],
+        "effort": [effort],
+        "threshold": [terms],
+        "leaked": [leaks],
+        "banned": [bans],
+    }
+    shown = [plot for column, some in optional.items() if column in result.rounds for plot in some]
+    budgeted = "budget" in result.settings["requester"]
+    return [pc, payouts, spammers, thresholds, *shown, *[spending] * budgeted]
+
+
+def _by_column(
+    result: Result, ax: Axes | None, labels: dict[str, str], title: str, ylabel: str
+) -> Axes:
+    ax = axes(ax, title, "round", ylabel)
+    for number, (column, label) in enumerate(labels.items()):
+        _line(ax, result, column, label, color=colour(number))
+    return legend(_from_zero(ax))
 
 
 def _by_name(result: Result, ax: Axes | None, prefix: str, title: str, ylabel: str) -> Axes:

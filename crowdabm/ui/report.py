@@ -21,8 +21,7 @@ def write_report(result: Result, path: str | Path, overwrite: bool = False) -> P
     sections = []
     if notes := digest.notes(result):
         sections.append(Section("Worth knowing", notes))
-    if not result.rounds.empty:
-        shown = [plots.pc, plots.payouts, plots.spammers, plots.thresholds]
+    if shown := plots.that_apply(result):
         sections.append(Section("What happened", plots=[partial(plot, result) for plot in shown]))
     sections += [Section(title, table=table) for title, table in digest.tables(result).items()]
     code = toml.dumps(settings | {"provenance": result.provenance})

@@ -8,7 +8,7 @@ from crowdabm.market.crowd import Gains
 from crowdabm.market.loops.base import Loop, Work
 from crowdabm.market.scoring import ratio
 from crowdabm.rules import draws
-from crowdabm.rules.arrays import Floats
+from crowdabm.rules.arrays import Bools, Floats, Values
 
 if TYPE_CHECKING:
     from crowdabm.market.model import CrowdMarket
@@ -42,6 +42,15 @@ class LabourSupply(Loop):
         self._going_share = 1.0
         """The last round's mean pay per sheet, as a share of max - min."""
 
+    @property
+    def may_bring_workers(self) -> bool:
+        would_come = self.crowd["present"] & self._worth_it(self._going_pay)
+        return self.settings.hearsay > 0 and bool(would_come.any())
+
+    @property
+    def _going_pay(self) -> float:
+        return self.model.requester.payment.money(self._going_share)
+
     def advance(self, work: Work | None) -> dict[str, float]:
         sheets, earnings = self._gains.take()
         figures = self._measure(work, earnings[sheets > 0]) if work else {}
@@ -62,7 +71,7 @@ class LabourSupply(Loop):
         expected[worked] += rate * (earnings[worked] / sheets[worked] - expected[worked])
         hears = ~crowd["active"] & (self.luck(crowd["key"], "hearsay") < settings.hearsay)
         hears[self._founders :] |= ~worked[self._founders :] & (informed[self._founders :] == 0)
-        expected[hears] = self.model.requester.payment.money(self._going_share)
+        expected[hears] = self._going_pay
         informed[worked | hears] = 1
 
     def _come_and_go(self) -> None:
@@ -71,12 +80,17 @@ class LabourSupply(Loop):
             leaves = crowd["present"] & (self.luck(crowd["key"], "turnover") < turnover)
             for row in np.flatnonzero(leaves):
                 crowd.agents[row].remove()
-        crowd.make_choices()
-        hours = self.model.settings.task.hours * crowd["pace"] * crowd["effort"]
-        worth_it = crowd["expected_pay"] >= crowd["reservation_wage"] * hours * (1 - 1e-12)
+        worth_it = self._worth_it(crowd["expected_pay"])
         active = crowd["present"] & np.where(crowd["informed"], worth_it, crowd["active"])
         if (active != crowd["active"]).any():
             crowd.write("active", slice(len(crowd)), active)
+
+    def _worth_it(self, pay: Values) -> Bools:
+        """Whether this pay per sheet meets each worker's reservation wage."""
+        crowd = self.crowd
+        crowd.make_choices()
+        hours = self.model.settings.task.hours * crowd["pace"] * crowd["effort"]
+        return pay >= crowd["reservation_wage"] * hours * (1 - 1e-12)
 
     def _measure(self, work: Work, earnings: Floats) -> dict[str, float]:
         return {

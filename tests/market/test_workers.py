@@ -1,0 +1,165 @@
+import numpy as np
+import pytest
+
+import crowdabm as ca
+from tests.markets import RATIONAL, TVERSKY_KAHNEMAN, assert_mean, market, uniform
+
+BUSY = {"rounds": 30, "task.per_round": 300}
+
+
+def test_honest_workers_skip_and_err_as_their_threshold_implies():
+    scenario = market(BUSY, all={"skill": 0.9, **TVERSKY_KAHNEMAN})
+    result, threshold = ca.run(scenario), 0.764095
+    assert result.workers["threshold"].to_numpy() == pytest.approx(threshold, abs=1e-6)
+    assert_mean(result.rounds["skip_rate"], (threshold - 0.5) / 0.4)
+    assert_mean(result.rounds["accuracy"], (threshold + 0.9) / 2)
+
+
+@pytest.mark.parametrize(("offset", "guessers"), [(-0.001, 10), (0.001, 0)])
+def test_spammers_change_type_where_the_corollary_says(offset, guessers):
+    changes = {"payment.threshold": 1 / (1 + 2.25 ** (1 / 0.88)) + offset}
+    rounds = ca.run(market(changes, all={"kind": "spammer", **TVERSKY_KAHNEMAN})).rounds
+    assert (rounds["guessers"] == guessers).all()
+    assert (rounds["skippers"] == 10 - guessers).all()
+
+
+@pytest.mark.parametrize(("redraw", "spread"), [("worker", 0.6 / 12**0.5), ("question", 0)])
+def test_statistical_traits_are_drawn_per_worker_or_per_question(redraw, spread):
+    group = {"kind": "statistical", "count": 400, "skip": uniform(0.2, 0.8), "redraw": redraw}
+    workers = ca.run(market(all=group)).workers
+    assert (workers["answers"] / workers["sheets"] / 6).std() == pytest.approx(spread, abs=0.02)
+
+
+def test_a_changed_trait_takes_effect_in_the_next_round():
+    model = ca.CrowdMarket(market(all={"count": 2, **RATIONAL}))
+    changed, other = model.agents_by_type[ca.HonestWorker]
+    model.step()
+    changed.beta = 99
+    model.step()
+    assert changed.threshold == pytest.approx(0.99)
+    assert (changed.answers, other.answers) == (1200, 2400)
+    with pytest.raises(ca.InputError, match="skill: should be at least"):
+        changed.skill = 80
+
+
+def test_agents_can_be_removed_and_added_between_rounds():
+    model = ca.CrowdMarket(market())
+    model.step()
+    leaver = next(iter(model.agents_by_type[ca.HonestWorker]))
+    leaver.remove()
+    joiner = ca.HonestWorker(model, skill=0.99)
+    ca.Spammer.create_agents(model, 3, group="late", strategy="guess")
+    model.step()
+    result = model.result()
+    assert (leaver.sheets, joiner.sheets, joiner.group, joiner.skill) == (200, 200, "honest", 0.99)
+    assert result.rounds["sheets"].tolist() == [50 * 200, 53 * 200]
+    assert result.rounds["answered_late"].tolist() == pytest.approx([np.nan, 1], nan_ok=True)
+    assert result.workers["earnings"].sum() == pytest.approx(model.requester.spent)
+
+
+def test_a_bad_trait_stops_an_agent_from_joining():
+    model = ca.CrowdMarket(market())
+    with pytest.raises(ca.InputError, match="did you mean 'beta'"):
+        ca.HonestWorker(model, betta=2)
+    assert len(model.agents) == 51
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"task.workers": 3},
+        {"task.confidence_levels": 3, "payment.rule": "confidence", "questions": {}},
+        {"task.confidence_levels": 3, "crowd.mine.confidence_noise": 0.1, "effort": {}},
+    ],
+)
+@pytest.mark.parametrize("steps", ["decide", "perceive", "answer", "perceive decide answer"])
+def test_the_per_agent_and_batched_routes_give_identical_results(steps, changes):
+    def methods():
+        return {
+            "perceive": lambda self: ca.HonestWorker.perceive(self) * 0.99,
+            "decide": lambda self, confidence: confidence > self.threshold + self.margin,
+            "answer": lambda self, confidence: ca.HonestWorker.answer(self, confidence - 0.01),
+        }
+
+    results = []
+    for mark in (ca.batched, lambda method: method):
+        own = {step: mark(methods()[step]) for step in steps.split()}
+        type("Mine", (ca.HonestWorker,), own | {"margin": ca.Trait(uniform(0, 0.1))}, kind="mine")
+        scenario = market({"task.per_round": 30}, mine={"kind": "mine", "count": 4}, other={})
+        results.append(ca.run(scenario.replace(changes)))
+    assert results[0].rounds.equals(results[1].rounds)
+    assert results[0].workers.equals(results[1].workers)
+
+
+def test_an_override_is_called_on_the_real_agent_for_every_question():
+    class Tiring(ca.HonestWorker, kind="tiring"):
+        def __init__(self, model):
+            super().__init__(model)
+            self.seen = self.rested = 0
+
+        def perceive(self):
+            self.seen += 1
+            return 0.9
+
+        def decide(self, confidence):
+            return True if self.seen <= 7 else 0
+
+        def step(self):
+            self.rested += 1
+
+    model = ca.CrowdMarket(market({"task.per_round": 5}, all={"kind": "tiring"}))
+    model.run_model()
+    assert {(w.seen, w.answers, w.rested) for w in model.agents_by_type[Tiring]} == {(90, 7, 3)}
+
+
+def test_an_overridden_property_may_use_plain_python():
+    class Satisfied(ca.HonestWorker, kind="satisfied"):
+        @property
+        def threshold(self):
+            return 1.0 if self.earnings > 0 else 0.0
+
+    rounds = ca.run(market({"task.per_round": 5}, all={"kind": "satisfied"})).rounds
+    assert rounds["skip_rate"].tolist() == [0, 1, 1]
+
+
+def test_a_batched_step_keeps_state_and_changes_traits():
+    class Souring(ca.HonestWorker, kind="souring"):
+        beta = 1.0
+        grudge = ca.State()
+
+        @ca.batched
+        def step(self):
+            self.grudge += 1
+            self.beta = 1 + self.grudge
+
+    workers = ca.run(market(all={"kind": "souring", "alpha": 1})).workers
+    assert workers["threshold"].to_numpy() == pytest.approx(4 / 5)
+
+
+def test_the_oracle_follows_a_subclass_that_its_formula_misses():
+    class Contrary(ca.HonestWorker, kind="contrary"):
+        @ca.batched
+        def answer(self, confidence):
+            return ~super().answer(confidence)
+
+    changes = {"requester.fusion": "oracle", "rounds": 10, "payment.threshold": 0.3}
+    plain, contrary = (
+        ca.run(market(changes, all={"kind": k})).rounds for k in ("honest", "contrary")
+    )
+    assert_mean((plain["pc"] - contrary["pc"])[2:], 0)
+
+
+@pytest.mark.parametrize("decision", [None, 0.5, 2, -1])
+def test_a_decision_that_is_no_option_is_refused(decision):
+    class Odd(ca.HonestWorker, kind="odd"):
+        def decide(self, confidence):
+            return decision
+
+    with pytest.raises(ca.InputError, match="Odd must"):
+        ca.run(market({"task.per_round": 1}, all={"kind": "odd"}))
+
+
+def test_a_trait_cannot_be_hidden_behind_a_property():
+    with pytest.raises(ca.InputError, match="is a trait"):
+        type("Odd", (ca.HonestWorker,), {"beta": property(lambda self: 1.0)})

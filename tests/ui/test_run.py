@@ -1,0 +1,116 @@
+import base64
+import html
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from matplotlib.figure import Figure
+
+import crowdabm as ca
+from tests.markets import market
+
+QUICK = ("--set", "rounds=3", "--set", "task.per_round=50")
+
+
+def test_a_run_shows_a_summary_and_writes_a_result_that_repeats(command):
+    status, output, _ = command("run", *QUICK, "--seed", 4)
+    assert status == 0
+    assert re.search(r"aspt \(in use\) +0\.\d+ \[0\.\d+, 0\.\d+\]", output)
+    assert re.search(r"guessers/task( +\d+\.\d+( \[.*?\])?){3}", output)
+    first = Path("outputs/run-1")
+    assert ca.Result.load(first).scenario.seed == 4
+    command("run", first / "scenario.toml", "--out", "again")
+    for table in ("rounds.csv", "workers.csv", "scenario.toml", "report.html"):
+        assert (first / table).read_bytes() == Path("again", table).read_bytes()
+
+
+def test_no_result_is_overwritten_unasked(command):
+    command("run", *QUICK), command("run", *QUICK, "--seed", 2)
+    status, _, errors = command("run", *QUICK, "--seed", 3, "--out", "outputs/run-1")
+    assert (status, "already exists" in errors) == (2, True)
+    assert [ca.Result.load(f"outputs/run-{n}").scenario.seed for n in (1, 2)] == [1, 2]
+    command("run", *QUICK, "--seed", 3, "--out", "outputs/run-1", "--overwrite")
+    assert ca.Result.load("outputs/run-1").scenario.seed == 3
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--set", "payment.treshold=0.4"], "did you mean 'payment.threshold'"),
+        (["--set", "payment.threshold=nan"], "finite"),
+        (["--set", "task.per_round=1e12"], "task.per_round"),
+        (["--set", "rounds"], "expected KEY=VALUE"),
+        (["--set", "a\nb=1"], "unknown key"),
+        (["missing.toml"], "missing.toml: No such file"),
+        (["--out", "file/inside"], "cannot write"),
+        (["--plugin", "missing.py"], "missing.py"),
+    ],
+)
+def test_bad_input_gets_one_line_and_leaves_nothing_behind(command, arguments, message):
+    Path("file").touch()
+    status, _, errors = command("run", *arguments)
+    assert status != 0
+    assert message in errors
+    assert errors.count("\n") == 1
+    assert not Path("outputs").exists()
+
+
+def test_new_writes_a_file_that_runs_and_keeps_an_existing_one(command):
+    assert command("new")[0] == 0
+    assert command("run", "market.toml", *QUICK, "--set", "requester.compare=forced,oracle")[0] == 0
+    assert "pc_forced" in ca.Result.load("outputs/market-1").rounds
+    assert command("new")[0] == 2
+
+
+def test_a_plugin_adds_a_kind_and_ctrl_c_keeps_its_finished_rounds(command):
+    Path("mine.py").write_text(
+        "import signal, crowdabm as ca\n"
+        "class Mine(ca.HonestWorker, kind='mine'):\n"
+        "    @ca.batched\n"
+        "    def step(self):\n"
+        "        if self.model.round == 2:\n"
+        "            signal.raise_signal(signal.SIGINT)\n"
+    )
+    status, output, _ = command("run", "--plugin", "mine.py", "--set", "crowd.honest.kind=mine")
+    assert (status, "Stopped after 2 of 50 rounds" in output) == (130, True)
+    assert len(ca.Result.load("outputs/run-1").rounds) == 2
+
+
+def test_names_stay_text_in_the_terminal_the_page_and_its_plots(command):
+    names = ["<script>alert(1)</script>", "$x^$", "[bold]x[/]", ":smile:", "_under", "工人"]
+    Path("odd.toml").write_text(market(**{name: {} for name in names}).to_toml(), "utf-8")
+    _, output, _ = command("run", "odd.toml")
+    page = Path("outputs/odd-1/report.html").read_text("utf-8")
+    payouts = base64.b64decode(re.findall('base64,([^"]+)', page)[1]).decode()
+    assert "<script" not in page + payouts
+    assert not re.search(r'(src|href)="(?!data:)', page)
+    for name in names:
+        assert name in output
+        assert name in html.unescape(page)
+        assert name in html.unescape(payouts)
+
+
+def test_the_report_gains_a_plot_for_each_loop_that_is_on(tmp_path):
+    def titles(changes):
+        page = ca.write_report(ca.run(market(changes)), tmp_path / "r.html", overwrite=True)
+        return set(re.findall('alt="(.*?)"', page.read_text("utf-8")))
+
+    plain = titles({})
+    assert len(plain) == 4
+    assert titles({"effort": {}, "gold_pool": {}}) - plain == {"Effort", "Leaked gold"}
+    assert (
+        len(titles({"labour": {}, "bans": {}, "tuning": {}, "requester.budget": 1e6}) - plain) == 6
+    )
+
+
+def test_a_plot_draws_the_tables_values_on_the_given_axes():
+    result, ax = ca.run(market()), Figure().subplots()
+    assert ca.plots.pc(result, ax) is ax
+    assert ax.lines[0].get_ydata().tolist() == result.rounds["pc"].tolist()
+
+
+def test_help_loads_no_heavy_library():
+    program = "import sys, crowdabm.ui.cli; print({'numpy', 'pydantic', 'mesa'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"
