@@ -114,15 +114,20 @@ def confidences(table: Table, column: Column) -> Floats:
     return np.append(values, np.nan)[column.numbers]
 
 
-def check_case(table: Table, labels: Column) -> None:
-    """Labels that differ in case alone may be slips of typing, or letters to be told apart."""
-    lower = labels.names.keys.str.lower()
-    if (twins := np.flatnonzero(lower.duplicated())).size:
+def check_case(table: Table, columns: dict[str, Column]) -> None:
+    """Names that differ in case alone may be slips of typing, or letters to be told apart.
+
+    Ids are often random letters, so they are only pointed out.
+    """
+    for role in [role for role in ("label", *IDS) if role in columns]:
+        numbers, names = columns[role]
+        lower = names.keys.str.lower()
+        if lower.equals(names.keys) or not (twins := np.flatnonzero(lower.duplicated())).size:
+            continue
         pair = np.flatnonzero(lower == lower[twins[0]])[:2]
-        row = max(int((labels.numbers == label).argmax()) for label in pair)
-        one, other = labels.names.keys[pair]
-        raise table.error(
-            row,
-            f"the labels {one!r} and {other!r} differ only in case; "
-            "give --match-case or --ignore-case (match_case= in Python)",
-        )
+        row = max(int((numbers == twin).argmax()) for twin in pair)
+        cause = "the {}s {!r} and {!r} differ only in case".format(role, *names.keys[pair])
+        if role == "label":
+            advice = "give --match-case or --ignore-case (match_case= in Python)"
+            raise table.error(row, f"{cause}; {advice}")
+        table.notes.append(f"{table.name}, {table.where(row)}: {cause}, and count as two")

@@ -65,6 +65,8 @@ def number(
     if typed.inferred_type == "string":
         typed = pd.Index(text.astype(str))
     keys = respell(text) if respell else text
+    if keys.str.fullmatch(r"(-?\d+\.0)?").all():  # whole numbers that were saved as floats
+        keys = keys.str.removesuffix(".0")
 
     # Where the keys differ only in a number at their end, 2 comes before 10.
     stems = keys[keys != ""].str.rstrip(string.digits)
@@ -85,4 +87,7 @@ def as_text(values: pd.Index) -> pd.Series:
         whole = (float, np.floating)
         values = [int(v) if isinstance(v, whole) and v.is_integer() else v for v in values]
         values = [str(value) for value in values]
-    return pd.Series(values).astype(TEXT).str.strip()
+    text = pd.Series(values).astype(TEXT).str.strip()
+    if (accented := text.str.contains(r"[^\x00-\x7f]")).any():  # é has two encodings
+        text[accented] = text[accented].str.normalize("NFC")
+    return text

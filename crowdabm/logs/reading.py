@@ -39,7 +39,7 @@ def read_log(
     if not len(table.rows):
         raise InputError(f"{table.name}: there are no answers")
     if match_case is None:
-        cells.check_case(table, coded["label"])
+        cells.check_case(table, coded)
     if "skip" in coded["label"].names.keys.str.lower():
         table.notes.append(f"{table.name}: 'skip' counts as a label, unless you give --skip skip")
 

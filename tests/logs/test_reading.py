@@ -98,6 +98,21 @@ def test_labels_that_differ_in_case_need_a_decision(save):
     assert ca.fuse(path, match_case=True).loc["t", "tie"]
 
 
+def test_ids_that_differ_in_case_are_pointed_out(save):
+    log = read_log(save(HEADER + "t,ann,x\nt,ANN,x\n"))
+    assert len(log.workers) == 2
+    assert "row 3: the workers 'ANN' and 'ann' differ only in case" in log.notes[0]
+
+
+def test_an_accent_is_one_letter_however_it_is_encoded(save):
+    assert len(read_log(save(HEADER + "t,a,\u00e9\nt,b,e\u0301\n")).labels) == 1
+
+
+def test_ids_saved_as_floats_match_whole_numbers(save):
+    log = read_log(save(HEADER + "1.0,a,x\n2.0,a,y\n"), {2: "x"})
+    assert (log.gold.tolist(), log.notes) == ([-1, 0], [])
+
+
 def test_a_worker_who_answers_again_votes_for_its_commonest_label(save):
     log = read_log(save(HEADER + "1,a,x\n1,a,y\n1,a,y\n2,a,\n2,a,\n2,a,x\n3,a,x\n3,a,y\n4,a,y\n"))
     assert [label for *_, label in responses(log)] == ["y", "x", None, "y"]
