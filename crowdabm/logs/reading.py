@@ -73,10 +73,12 @@ def read_truth(
     roles = ("task", "label") if log.items.questions is None else ("task", "question", "label")
     usual = {"task": ["HITId"], "label": TRUTH_NAMES}
     synonyms = {role: [log.columns.get(role) or role, *usual.get(role, ())] for role in roles}
-    layout = Layout(roles, (), {}, synonyms)
+    layout = Layout(roles, (), {}, synonyms, advice="call that column {role}")
     table = tables.select(tables.load(source, name, layout.find), layout)
     table.notes = log.notes
     coded = cells.encode(table, fold_case=log.match_case is False)
+    if not len(coded["label"].names):
+        log.notes.append(f"{table.name}: there are no labels")
 
     task = question = log.items.tasks.find(coded["task"].names)[coded["task"].numbers]
     if log.items.questions is not None:

@@ -57,6 +57,7 @@ class Layout:
     optional: Sequence[str]
     chosen: Chosen
     synonyms: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    advice: str = "name it with --column {role}=NAME, or columns= in Python"
 
     def find(self, header: Iterable[Any]) -> dict[str, int]:
         """The position of each role's column. Case, spaces and punctuation do not matter."""
@@ -76,19 +77,18 @@ class Layout:
                     raise InputError(f"{names[found[0]]!r} cannot be both {twin[0]} and {role}")
                 positions[role] = found[0]
             elif role in self.required or self.chosen.get(role):
-                raise MissingColumn(role, self.chosen.get(role), names)
+                raise MissingColumn(self._complaint(role, names))
         return positions
+
+    def _complaint(self, role: str, header: Sequence[str]) -> str:
+        if name := self.chosen.get(role):
+            return f"no column {name!r} for {role}; {nearest(name, header)}"
+        listed = ", ".join(name[:30] for name in header[:12]) + ", ..." * (len(header) > 12)
+        return f"no {role} column among: {listed}; {self.advice.format(role=role)}"
 
 
 class MissingColumn(InputError):
-    def __init__(self, role: str, name: str | None, header: Sequence[str]) -> None:
-        listed = ", ".join(name[:30] for name in header[:12]) + ", ..." * (len(header) > 12)
-        super().__init__(
-            f"no column {name!r} for {role}; {nearest(name, header)}"
-            if name
-            else f"no {role} column among: {listed}; name it with --column {role}=NAME, "
-            "or columns= in Python"
-        )
+    """In a text file, the line may be a title and not the header."""
 
 
 def squeeze(name: str) -> str:

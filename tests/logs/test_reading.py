@@ -126,6 +126,11 @@ def test_files_joined_end_to_end_are_read_and_reported(save):
     assert "the header stands again at row 4" in log.notes[0]
 
 
+@pytest.mark.parametrize("gold", ["task,label\n", "task,label\nt1,\n"])
+def test_empty_gold_is_reported(save, gold):
+    assert "gold.csv: there are no labels" in read_log(save(CLEAN), save(gold, "gold.csv")).notes[0]
+
+
 def test_a_label_named_skip_is_pointed_out(save):
     with pytest.warns(LogWarning, match="--skip skip"):
         assert ca.fuse(save(HEADER + "t,a,skip\n")).loc["t", "label"] == "skip"
