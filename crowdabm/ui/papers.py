@@ -41,6 +41,12 @@ def plot(panel: Panel, ax: Axes | None = None) -> Axes:
         ax.plot(curve["x"], curve["y"], style, color=shade, label=name, markersize=3, linewidth=1.3)
         if simulated:
             ax.fill_between(curve["x"], curve["low"], curve["high"], color=shade, alpha=0.2, lw=0)
+    if panel.log_x:
+        ax.set_xscale("log")
+        ax.set_xticks(panel.x, map(str, panel.x))
+        ax.minorticks_off()
+    else:
+        ax.locator_params("x", nbins=6, steps=[1, 2, 5, 10])
     return legend(ax)
 
 
@@ -56,26 +62,33 @@ def findings(exhibits: Mapping[str, Exhibit]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns)
 
 
-def verdicts(exhibits: Mapping[str, Exhibit]) -> pd.DataFrame:
-    """A row for each claim."""
+def doubts(exhibits: Mapping[str, Exhibit]) -> pd.DataFrame:
+    """A row for each claim that does not hold in every setting."""
     rows = [
-        (exhibit.title.partition(":")[0], claim.statement, claim.verdict)
+        (
+            claim.statement,
+            exhibit.title.partition(":")[0],
+            claim.verdict,
+            "; ".join(setting for setting, finding in claim.findings.items() if finding.holds),
+        )
         for exhibit in exhibits.values()
         for claim in exhibit.claims
+        if claim.verdict != "holds"
     ]
-    return pd.DataFrame(rows, columns=["where", "the paper says", "verdict"])
+    return pd.DataFrame(rows, columns=["claim", "where", "verdict", "holds for"])
 
 
 def tally(exhibits: Mapping[str, Exhibit]) -> str:
-    counts = Counter(verdicts(exhibits)["verdict"])
-    parts = ", ".join(f"{verdict} {count}" for verdict, count in counts.most_common())
+    counts = Counter(claim.verdict for exhibit in exhibits.values() for claim in exhibit.claims)
+    parts = ", ".join(f"{count} × {verdict}" for verdict, count in counts.most_common())
     return f"Verdicts on {counts.total()} claims: {parts}."
 
 
 def write(exhibits: Mapping[str, Exhibit], simulator: Simulator, folder: Path) -> Path:
     """Write `FILES`, replacing any that exist, and return the report's path."""
-    doubted = verdicts(exhibits).query("verdict != 'holds'")
-    sections = [Section("What does not reproduce in full", [tally(exhibits), METHOD], doubted)]
+    sections = [
+        Section("What does not reproduce in full", [tally(exhibits), METHOD], doubts(exhibits))
+    ]
     for name, exhibit in exhibits.items():
         plots = [partial(plot, panel) for panel in exhibit.panels]
         sections.append(

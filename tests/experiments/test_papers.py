@@ -117,7 +117,7 @@ def test_equation_18_as_printed_and_corrected():
     )
     assert point(table, "m = 0.6, by bit", "aspt, eq. 19", 50) == pytest.approx(0.872151, abs=1e-6)
     assert outcomes(exhibit, "as printed") == [False, False]
-    assert outcomes(exhibit, "corrected") == [True, True]
+    assert outcomes(exhibit, "correction") == [True, True]
 
 
 def test_the_confidence_papers_first_figure_follows_equation_12():
@@ -132,9 +132,7 @@ def test_confidence_saturates_and_helps_only_under_log_odds():
     assert outcomes(estimates, "saturates") == [True]
     exhibit, _ = make("confidence-figure-3", 0.3)
     assert outcomes(exhibit, "does not raise") == [True, False]
-    by_bit, by_class = outcomes(exhibit, "N = 5")
-    assert by_bit is not False
-    assert by_class is False
+    assert outcomes(exhibit, "N = 5") == [True, False]
 
 
 def test_a_seed_decides_the_result():

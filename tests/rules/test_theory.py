@@ -174,6 +174,15 @@ def test_weights_may_start_at_no_answers_and_have_any_scale():
         assert ca.exact_pc(**PAPER, weights=weights) == pytest.approx(expected, abs=1e-9)
 
 
+@pytest.mark.parametrize(("honest", "skip"), [(8092, 0.9996), (2036, 0.981)])
+def test_guessers_of_next_to_no_weight_change_nothing(honest, skip):
+    crowd = {"questions": 9, "skip": skip, "accuracy": 0.62}
+    alone = ca.exact_pc(workers=honest, **crowd, weights="oblivious")
+    assert ca.exact_pc(workers=honest + 1840, guessers=1840, **crowd) == pytest.approx(
+        alone, abs=1e-6
+    )
+
+
 @quick
 @given(st.floats(0, 5), st.integers(1, 16), chances, st.floats(0.5, 1), chances)
 def test_aspt_is_always_within_the_tolerance(size, questions, skip, accuracy, spam):

@@ -138,7 +138,9 @@ def figure_3(simulator: Simulator) -> Exhibit:
         right, wrong = (
             simulator.measure(five, 10 * TASKS, prepare)["pc"] for prepare in (None, _mislead)
         )
-        misled[f"by {decode}"] = both(near(right, 0.89, 0.01), near(wrong, 0.8, 0.01))
+        misled[f"by {decode}"] = both(
+            near(right, 0.89, 0.01), near(wrong, 0.8, 0.02)
+        )  # given to 0.1
 
     silent, reported = (
         simulator.measure(
@@ -162,7 +164,7 @@ def figure_3(simulator: Simulator) -> Exhibit:
                 "Each beats simple majority voting.",
                 {s: positive(own - known["pc_forced"]) for s, own in pc.items()},
             ),
-            Claim("With N = 5 and μ = 0.8, Pc is 0.89, but 0.80 if μ is taken for 0.5.", misled),
+            Claim("With N = 5 and μ = 0.8, Pc is 0.89, but 0.8 if μ is taken for 0.5.", misled),
             Claim(
                 "Reporting confidence does not raise Pc.",
                 {rule: near(gain, 0, 0.005) for rule, gain in gains.items()},

@@ -23,6 +23,7 @@ class Panel:
     """
     tasks: int = 0
     """Behind each point, where the curves are Pc."""
+    log_x: bool = False
 
     def table(self) -> pd.DataFrame:
         """A row per point, with a 95% interval where it was simulated."""

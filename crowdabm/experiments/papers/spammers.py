@@ -1,6 +1,7 @@
 """Figures 4 to 6 of the ASPT paper: four fusion rules against spammers."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -27,7 +28,7 @@ from crowdabm.experiments.papers.simulation import (
     stacked,
 )
 from crowdabm.rules.arrays import Floats, Values
-from crowdabm.rules.theory import asymptotic_pc
+from crowdabm.rules.theory import asymptotic_pc, exact_pc
 
 RULES = ("aspt", "exclude", "oblivious", "forced")
 TASKS, ONE_BY_ONE = 30_000, 6000
@@ -133,21 +134,24 @@ def figure_6(simulator: Simulator) -> Exhibit:
         m = sum(skip) / 2
         crowds = [abstract_crowd(size, skip, 0.75, 7, 7) for size in sizes.tolist()]
         simulated = _curves(simulator, crowds, "bit")
-        formula = {
-            rule: np.array([_equation_19(size, m, rule) for size in sizes]) for rule in RULES
-        }
+        formula = _computed(asymptotic_pc, sizes, m)
         printed = _equation_18(sizes - 14, 7, 3, m, 0.75)
         curves = simulated | {f"{rule}, eq. 19": pc for rule, pc in formula.items()}
         curves["eq. 18 as printed"] = printed
-        panels.append(Panel(f"{setting}, by bit", "W", "Pc", sizes, curves, simulator.tasks(TASKS)))
-        formulas[setting] = {rule: pc[:, None] for rule, pc in formula.items()}
+        tasks = simulator.tasks(TASKS)
+        panels.append(Panel(f"{setting}, by bit", "W", "Pc", sizes, curves, tasks, log_x=True))
+        for name, pcs in ("eq. 19", formula), ("eq. 12", _computed(exact_pc, sizes, m)):
+            formulas[f"{setting}, {name}"] = {
+                rule: pc[:, None].round(6) for rule, pc in pcs.items()
+            }
         large = sizes >= 50
         gaps[setting] = near(formula["aspt"][large, None], simulated["aspt"][large], 0.02)
         misprint[setting] = near(printed[large, None], simulated["aspt"][large], 0.02)
     return Exhibit(
         "ASPT Figure 6: Pc as the crowd grows",
         "7 skippers, 7 guessers, μ = 0.75. The paper plots eq. 19, so the rankings are judged on "
-        "that, with its mean and variance corrected. The simulation stands beside it.",
+        "that, with its mean and variance corrected, and on eq. 12, which it approximates. Both "
+        "describe decisions by bit.",
         panels,
         [
             _claim("ASPT is the best throughout.", formulas, _is_best),
@@ -162,15 +166,14 @@ def figure_6(simulator: Simulator) -> Exhibit:
                 lambda pc: overtaken(pc["forced"] - pc["oblivious"]),
             ),
             Claim("Eq. 19 with eq. 18 as printed gives ASPT's Pc from W = 50 on.", misprint),
-            Claim("Eq. 19 with eq. 18 corrected does.", gaps),
+            Claim("Our correction of eq. 18 gives it.", gaps),
         ],
     )
 
 
-def _equation_19(workers: int, skip: float, rule: str) -> float:
-    return asymptotic_pc(
-        workers=workers, skippers=7, guessers=7, questions=3, skip=skip, accuracy=0.75, weights=rule
-    )
+def _computed(formula: Callable[..., float], sizes: Values, skip: float) -> Measured:
+    pc = partial(formula, skippers=7, guessers=7, questions=3, skip=skip, accuracy=0.75)
+    return {rule: np.array([pc(workers=size, weights=rule) for size in sizes]) for rule in RULES}
 
 
 def _equation_18(honest: Values, guessers: int, n: int, m: float, mu: float) -> Floats:

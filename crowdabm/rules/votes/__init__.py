@@ -23,13 +23,18 @@ def attempts(vote: Vote) -> Iterator[Chance]:
     """Ever costlier answers. Take the first whose bound is good enough."""
     if np.array_equal(vote.right, vote.wrong):
         yield 0.5, 0.0
+    if _guessers_only_break_ties(vote):  # with a coin flip, which is what a tie is anyway
+        left_out = vote.honest * float(vote.right[-1] + vote.wrong[-1])
+        rest = Vote(vote.honest, vote.sizes[:-1], vote.right[:-1], vote.wrong[:-1], 0, 0)
+        yield from ((chance, error + left_out) for chance, error in attempts(rest))
+        return
     sizes, step = _simplified(vote.sizes, vote.voters)
     vote = vote._replace(sizes=sizes)
     least, most = -_ceiling(vote, -1), _ceiling(vote, 1)
     if least > 0 or most < 0:
         yield float(least > 0), ROUNDING
     reach = 1.01 * max(most, -least, 1.0)
-    for work, slight in [(3e6, 1e-15), (3e7, 1e-12), (3e8, 1e-10)]:
+    for work, slight in [(3e6, 1e-15), (3e7, 1e-12), (3e8, 1e-11), (1.5e9, 1e-9)]:
         if step and (points := math.ceil(reach / step)) < work * vote.honest / 1e4:
             # Every total falls on a zero of the error, so the series is exact.
             chance, error = invert(vote, points * step, points, work / 50)
@@ -37,8 +42,17 @@ def attempts(vote: Vote) -> Iterator[Chance]:
                 yield chance, ROUNDING
         yield meet(vote, slight, work)
         points = int(work / 3e2 * reach / max(vote.moments()[1], 1e-3 * reach))
-        yield invert(vote, reach, points, min(work / 5, 2e7))
+        yield invert(vote, reach, points, min(work / 5, 3e7))
         yield invert(vote, reach, 100 * points, work / 50)
+
+
+def _guessers_only_break_ties(vote: Vote) -> bool:
+    """As under eq. 8 when a full sheet is almost never an honest one."""
+    return bool(
+        0 < vote.guess == len(vote.sizes) - 1
+        and vote.honest * (vote.right[-1] + vote.wrong[-1]) < 1e-8
+        and math.sqrt(vote.guessers) * vote.sizes[-1] < 1e-7 * vote.sizes[-2]
+    )
 
 
 def _simplified(sizes: Floats, voters: int) -> tuple[Floats, float]:

@@ -27,6 +27,7 @@ def reproduce(
             exhibits[name] = make(simulator)
             advance(1)
     report = papers.write(exhibits, simulator, folder)
-    terminal.show_table("The papers' claims", papers.verdicts(exhibits))
+    doubts = papers.doubts(exhibits).drop(columns="holds for")
+    terminal.show_table("What does not reproduce in full", doubts)
     terminal.say(papers.tally(exhibits))
     terminal.say(f"The data are in {folder}. Open {report}")
