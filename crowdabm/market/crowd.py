@@ -19,6 +19,13 @@ if TYPE_CHECKING:
 
 ACCOUNTS = ("sheets", "answers", "right_answers", "earnings", "hours")
 """Each worker's running totals."""
+RESERVED = {
+    *ACCOUNTS,
+    *Group.model_fields,
+    *("worker", "group", "group_key", "key", "class", "honest", "present", "active"),
+    *("threshold", "effort", "expected_pay", "informed", "gold_record", "banned", "returned"),
+}
+"""The market's own columns and keys, which no trait or state may share a name with."""
 
 
 class Crowd:

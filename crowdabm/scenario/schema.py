@@ -28,6 +28,14 @@ MetricName = Annotated[str, AfterValidator(METRICS.check)]
 FIXED = ("seed", "rounds", "history", "metrics", "schedule")
 """Keys that cannot change during a run."""
 
+LIMITS = {
+    "workers": MAX_WORKERS,
+    "sheets in a round": 10**8,
+    "responses in a round": 10**9,
+    "responses in a run": 10**13,
+    "rows of history": 5 * 10**7,
+}
+
 
 def _by_round(schedule: Any) -> Any:
     """Rounds in order, each with its changes under dotted keys."""
@@ -162,15 +170,16 @@ class Scenario(Table):
         workers = self.population + round(self.arrivals * self.rounds)
         sheets = self.task.per_round * min(self.task.workers or workers, workers)
         responses = sheets * self.task.length
-        for key, what, size, limit in [
-            ("crowd", "workers", workers, MAX_WORKERS),
-            ("task.per_round", "sheets a round (see also task.workers)", sheets, 10**8),
-            ("task.per_round", "responses a round (see also task.gold)", responses, 10**9),
-            ("rounds", "responses in all", responses * self.rounds, 10**13),
-            ("history", "rows", self.history * workers * self.rounds, 5 * 10**7),
+        for key, what, size in [
+            ("crowd", "workers", workers),
+            ("task.per_round", "sheets in a round", sheets),
+            ("task.per_round", "responses in a round", responses),
+            ("rounds", "responses in a run", responses * self.rounds),
+            ("history", "rows of history", self.history * workers * self.rounds),
         ]:
-            if size > limit:
-                raise BadKey(key, f"makes {size:,} {what}; the limit is {limit:,}")
+            if size > LIMITS[what]:
+                hint = ". See also task.workers" if key == "task.per_round" else ""
+                raise BadKey(key, f"makes {size:,} {what}; the limit is {LIMITS[what]:,}{hint}")
         return self
 
 

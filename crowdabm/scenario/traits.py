@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from copy import copy
 from numbers import Real
 from typing import Any, Self
@@ -84,6 +85,9 @@ class Trait:
             setting = parse_distribution(setting)
         if isinstance(setting, Distribution):
             return self._confine(setting)
+        if isinstance(setting, str):
+            with suppress(ValueError):  # a number in quotes, which every other key accepts too
+                setting = float(setting)
         if isinstance(setting, Real):
             return float(self.check(setting))
         listed = isinstance(setting, list | tuple | np.ndarray) and len(setting)

@@ -7,6 +7,7 @@ from crowdabm.market.result import Result
 from crowdabm.scenario import toml
 from crowdabm.ui import digest, plots
 from crowdabm.ui.page import Section, write_page
+from crowdabm.ui.theory import theory_section
 
 
 def write_report(result: Result, path: str | Path, overwrite: bool = False) -> Path:
@@ -24,6 +25,8 @@ def write_report(result: Result, path: str | Path, overwrite: bool = False) -> P
     if shown := plots.that_apply(result):
         sections.append(Section("What happened", plots=[partial(plot, result) for plot in shown]))
     sections += [Section(title, table=table) for title, table in digest.tables(result).items()]
+    if theory := theory_section(result):
+        sections.append(theory)
     code = toml.dumps(settings | {"provenance": result.provenance})
     sections.append(Section("Scenario", code=code))
     return write_page(path, "A crowdsourcing market", lead, sections, overwrite)

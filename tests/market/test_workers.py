@@ -163,3 +163,9 @@ def test_a_decision_that_is_no_option_is_refused(decision):
 def test_a_trait_cannot_be_hidden_behind_a_property():
     with pytest.raises(ca.InputError, match="is a trait"):
         type("Odd", (ca.HonestWorker,), {"beta": property(lambda self: 1.0)})
+
+
+@pytest.mark.parametrize("name", ["effort", "count", "earnings"])
+def test_a_trait_cannot_take_one_of_the_markets_own_names(name):
+    with pytest.raises(ca.InputError, match="the market uses that name"):
+        type("Odd", (ca.HonestWorker,), {name: ca.Trait(1.0)})

@@ -126,10 +126,11 @@ def test_a_scheduled_value_can_be_replaced_by_its_path():
     assert scenario.replace({"schedule.5.payment.max": 0.4}).schedule == {"5": {"payment.max": 0.4}}
 
 
-def test_case_a_bom_and_crlf_change_nothing(tmp_path):
+def test_case_quotes_a_bom_and_crlf_change_nothing(tmp_path):
     text = (SCENARIOS / "paper.toml").read_text()
     for old in ("[task]", "threshold", "count", '"spammer"', '"guess"', '"aspt"', "accuracy"):
         text = text.replace(old, old.upper())
+    text = text.replace("0.75", '"0.75"')
     (tmp_path / "typed.toml").write_text(text, encoding="utf-8-sig", newline="\r\n")
     assert ca.Scenario.load(tmp_path / "typed.toml") == shipped("paper")
 

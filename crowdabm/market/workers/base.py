@@ -6,12 +6,15 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 import mesa
 import numpy as np
 
+from crowdabm.errors import InputError
+from crowdabm.market.crowd import RESERVED
 from crowdabm.rules import draws
 from crowdabm.rules.arrays import Floats, Keys, Values
 from crowdabm.rules.prospect import option_thresholds
 from crowdabm.scenario import kinds
 from crowdabm.scenario.distributions import realise
 from crowdabm.scenario.groups import Group
+from crowdabm.scenario.traits import Trait
 
 if TYPE_CHECKING:
     from crowdabm.market.model import CrowdMarket
@@ -58,6 +61,12 @@ class Worker(kinds.WorkerTraits, mesa.Agent):
     right_answers = State()
     earnings = State()
     hours = State()
+
+    def __init_subclass__(cls, kind: str | None = None) -> None:
+        for name, value in vars(cls).items():
+            if isinstance(value, Trait | State) and name in RESERVED:
+                raise InputError(f"{cls.__name__}.{name}: the market uses that name; pick another")
+        super().__init_subclass__(kind)
 
     def __init__(self, model: "CrowdMarket", group: str | None = None, **traits: Values) -> None:
         """Join the market from the next round on. Traits not given are drawn from the group's."""

@@ -1,0 +1,218 @@
+"""Writes reference.md from the schema. A test checks that the page is current."""
+
+# ruff: noqa: E501
+
+from pathlib import Path
+
+from crowdabm.scenario import kinds
+from crowdabm.scenario.distributions import as_written
+from crowdabm.scenario.groups import Group
+from crowdabm.scenario.schema import LIMITS, Scenario
+from crowdabm.scenario.template import choices
+from crowdabm.scenario.toml import format_value
+
+BOUNDS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
+
+ROUNDS = {
+    "round": "From 1",
+    "pc": "The share of the round's tasks that the rule in use put in the right class",
+    "pc_<rule>": "The same for the rule in use and each compared one",
+    "cost": "All that the requester spent",
+    "pay_<group>": "Mean pay per sheet",
+    "answered_<group>": "The share of questions answered, gold included",
+    "skip_rate, accuracy": "m and μ of the honest workers, as they turned out, gold included",
+    "skippers, guessers": "Sheets per task that a spammer or cheat left blank, or filled in whole",
+    "skip_rate_est, accuracy_est, skippers_est, guessers_est": "The estimator's figures for those",
+    "skippers_mixture, guessers_mixture": "The `mixture` counts, where it is the estimator or "
+    "`bayes` is scored",
+    "tasks, sheets": "How many were posted and handed in. Both are 0 while the market is empty",
+    "honest_wage": "Honest workers' pay over their hours",
+    "spammer_spending": "The share of payouts that went to spammers and cheats",
+    "payouts, fees, gold_cost": "The parts of `cost`; with a fee or `[gold_pool]`",
+    "threshold": "The posted T; with `[tuning]` or a schedule",
+    "gold_fused_right": "The tuner's score for that T, while it searches",
+    "participation, active_<group>": "The share of agents who were active, and their numbers; with "
+    "`[labour]`, `[bans]`, arrivals or a schedule",
+    "wage_<group>": "Pay over hours; with `[labour]`",
+    "gini, no_bonus": "The Gini coefficient of the round's earnings among those who worked, and the "
+    "share of sheets that earned `payment.min`; with `[labour]`",
+    "arrivals": "Newcomers after the round",
+    "effort": "Active honest workers' mean effort; with `[effort]`",
+    "leaked": "The share of the round's gold that cheats knew; with `[gold_pool]`",
+    "banned, banned_honest, comebacks": "Identities banned so far, the honest ones among them, and "
+    "returns after the round; with `[bans]`",
+}
+WORKERS = {
+    "worker, group, kind, honest": "Who it is; `worker` is the agent's `unique_id`",
+    "active": "Whether it would be given sheets in a next round",
+    "<trait>": "Each trait, missing for kinds that lack it",
+    "threshold": "t* under the last terms, for kinds that choose by prospect theory",
+    "effort, banned": "With `[effort]`, and with `[bans]`",
+    "sheets, answers, right_answers, earnings, hours": "Totals; answers include gold",
+}
+
+PAGE = """\
+# Scenario and output reference
+
+Written from the schema by `python docs/reference.py`. The equations are in [the model](model.md).
+
+A scenario is a TOML file in which every key has a default. Keys and the names of kinds and rules
+ignore case; group names keep theirs. Any key has a dotted path, such as
+`crowd.honest.beta.median`, for `--set`, `Scenario.replace`, schedules and sweeps.
+
+## Keys
+
+{keys}
+
+## Groups
+
+Each `[crowd.<name>]` table is one group. To add a group by dotted path, give its `kind`.
+
+{group}
+
+A trait is a number, a list of observed values to sample from, or a distribution:
+
+| `dist` | Parameters |
+|---|---|
+| `uniform` | `low`, `high` |
+| `normal` | `mean`, `sd` |
+| `lognormal` | `median`, `sigma` |
+| `beta` | `a`, `b` |
+
+`low` and `high` truncate any of them, as in `{{ dist = "normal", mean = 2, sd = 1, low = 1 }}`. A
+tail that strays past the trait's own range is truncated there, and the saved scenario shows it.
+
+{kinds}
+
+## Optional parts
+
+A part is off until the scenario has its table, even an empty one. `--set labour=true` switches
+one on with its defaults, and `false` switches it off.
+
+{parts}
+
+### `[schedule.<round>]`
+
+Dotted keys that change from that round on. Anything may change but `seed`, `rounds`, `history`,
+`metrics`, the schedule and a group's kind. A changed trait keeps each worker's rank in its group.
+A changed `count` adds workers, or removes the latest. From Python, `model.change({{...}})` does
+the same between rounds.
+
+```toml
+[schedule.20]
+payment.threshold = 0.4
+crowd.spammers.count = 30
+```
+
+## Limits
+
+Beyond each key's own range, a scenario is refused past any of these:
+
+{limits}
+
+A round holds about 40 bytes per sheet and 2 per response, and an agent takes about 700 bytes.
+
+## Output
+
+`crowdabm run` writes a folder. `Result.save` writes the same files but the report, which is
+`write_report`'s, and `Result.load` reads them back. An empty cell is a missing figure. Text that a
+spreadsheet would run as a formula is stored behind an apostrophe, which `Result.load` removes.
+
+| File | Holds |
+|---|---|
+| `rounds.csv` | A row per round |
+| `workers.csv` | A row for everyone who was ever in the market |
+| `history.csv` | With `history = true`: `round`, `worker`, `group` and that round's part of the totals, for each worker who handed in a sheet |
+| `summary.csv` | `mean`, `low` and `high` of each column of `rounds.csv` |
+| `scenario.toml` | The scenario with its seed and every default. `[provenance]` has the file format (1), the versions, and the reason for an early end |
+| `report.html` | The summary and plots, in one file that works offline |
+
+The summary's 95% intervals are Student's, over at most 20 batches of consecutive rounds. Pc is
+weighted by tasks, and its interval is never narrower than Wilson's. They hold for this run's
+crowd. For a statement about the population that it was drawn from, use replicates in a
+[sweep](experiments.md).
+
+### `rounds.csv`
+
+{rounds}
+
+### `workers.csv`
+
+{workers}
+"""
+
+
+def table(header, rows):
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def key_row(key, field):
+    default = as_written(field.get_default(call_default_factory=True))
+    limits = [
+        f"{sign} {getattr(bound, name):,}".removesuffix(".0")
+        for bound in field.metadata
+        for name, sign in BOUNDS.items()
+        if hasattr(bound, name)
+    ]
+    allowed = ", ".join([f"`{word}`" for word in choices(field)] or limits)
+    shown = "" if default is None else f"`{format_value(default)}`"
+    return [f"`{key}`", shown, allowed, " ".join(field.description.split())]
+
+
+def key_table(fields):
+    return table(["Key", "Default", "Allowed", "Meaning"], [key_row(*field) for field in fields])
+
+
+def trait_table():
+    users = {}
+    for name, kind in kinds.WORKER_KINDS.items():
+        for trait in kinds.traits_of(kind).values():
+            users.setdefault(trait, []).append(f"`{name}`")
+    rows = [
+        [
+            f"`{trait.name}`",
+            "all" if len(names) == len(kinds.WORKER_KINDS) else ", ".join(names),
+            f"`{format_value(as_written(trait.default))}`",
+            trait.range,
+            trait.doc,
+        ]
+        for trait, names in sorted(users.items(), key=lambda pair: pair[0].advanced)
+    ]
+    return table(["Trait", "Kinds", "Default", "Allowed", "Meaning"], rows)
+
+
+def kind_table():
+    def meaning(kind):
+        return next(base.__doc__ for base in kind.__mro__ if base.__module__ == kinds.__name__)
+
+    rows = [[f"`{name}`", meaning(kind)] for name, kind in kinds.WORKER_KINDS.items()]
+    return table(["Kind", "Behaviour"], rows)
+
+
+def column_table(columns):
+    rows = [[f"`{'`, `'.join(names.split(', '))}`", meaning] for names, meaning in columns.items()]
+    return table(["Column", "Meaning"], rows)
+
+
+def page():
+    fields = Scenario.model_fields
+    optional = [key for key in fields if Scenario.subtable(key) and fields[key].default is None]
+    elsewhere = {*optional, "crowd", "schedule"}
+    parts = {key: Scenario.subtable(key) for key in optional}
+    return PAGE.format(
+        keys=key_table(pair for pair in Scenario.walk() if pair[0].split(".")[0] not in elsewhere),
+        group=key_table(Group.walk()),
+        kinds=f"{kind_table()}\n\n{trait_table()}",
+        parts="\n\n".join(
+            f"### `[{key}]`\n\n{part.__doc__}\n\n{key_table(part.walk())}"
+            for key, part in parts.items()
+        ),
+        limits=table(["What", "At most"], [[what, f"{most:,}"] for what, most in LIMITS.items()]),
+        rounds=column_table(ROUNDS),
+        workers=column_table(WORKERS),
+    )
+
+
+if __name__ == "__main__":
+    Path(__file__).with_suffix(".md").write_text(page(), encoding="utf-8")
