@@ -23,7 +23,10 @@ LOOPS = {
 }
 HAZARDS = {
     "difficulty": {"questions": {}},
-    "miscalibration": {"crowd.honest0.overconfidence": 0.05, "crowd.honest0.confidence_noise": 0.05},
+    "miscalibration": {
+        "crowd.honest0.overconfidence": 0.05,
+        "crowd.honest0.confidence_noise": 0.05,
+    },
     "gold pool": {"gold_pool.refresh": 100},
     "bans": {"bans.comeback": 0.5},
 }
@@ -60,7 +63,9 @@ def rules(_):
         **{f"estimator: {name}": {"requester.estimator": name} for name in ESTIMATORS},
         "accuracy from majority": {"requester.accuracy_from": "majority"},
         "accuracy from confidence": levels | {"requester.accuracy_from": "confidence"},
-        **{f"with {name}": {"requester.compare": [name]} for name in FUSION_RULES if name != "aspt"},
+        **{
+            f"with {name}": {"requester.compare": [name]} for name in FUSION_RULES if name != "aspt"
+        },
         "no gold, with bayes": {"task.gold": 0, "requester.compare": ["bayes"]},
     }
 
@@ -91,7 +96,9 @@ def per_sheet(workers, tasks, cases):
         for name, changes in cases.items()
     }
     seconds = race({name: model.step for name, model in models.items()}, turns=5, seconds=0.03)
-    sheets = {name: model.datacollector.table()["sheets"][1:].mean() for name, model in models.items()}
+    sheets = {
+        name: model.datacollector.table()["sheets"][1:].mean() for name, model in models.items()
+    }
     return {name: seconds[name] / sheets[name] * 1e9 for name in cases}
 
 

@@ -48,7 +48,9 @@ def test_the_readme_lists_every_page():
 
 
 def test_each_equation_points_to_code_that_exists():
-    pointers = re.findall(r"`((?:rules|market)\.[\w.]+)`", (ROOT / "docs/model.md").read_text("utf-8"))
+    pointers = re.findall(
+        r"`((?:rules|market)\.[\w.]+)`", (ROOT / "docs/model.md").read_text("utf-8")
+    )
     assert len(pointers) > 30
     assert all(pkgutil.resolve_name(f"crowdabm.{pointer}") for pointer in pointers)
 

@@ -35,6 +35,7 @@ class Question:
                     self._columns[owner], worker, self._tasks.keys, task
                 )
             uniform = draws.uniform(self._keys[owner], draws.key(stream), self.shape[0])
+            uniform.flags.writeable = False
             self._known[stream, owner] = uniform.reshape(self.shape)
         return self._known[stream, owner][self.at]
 

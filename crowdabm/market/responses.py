@@ -102,7 +102,8 @@ def _blocks(tasks: Tasks) -> Iterator[tuple[type[Worker], tuple[slice, slice]]]:
 
 def _respond(worker: Worker, levels: int) -> tuple[Values, Values]:
     confidence = worker.perceive()
-    option = worker.decide(confidence)
+    ours = _is_built_in(type(worker))  # a user's `confidence += x` must not reach the later steps
+    option = worker.decide(confidence if ours else +confidence)
     if levels > 1 and np.asarray(option).dtype == bool:
         option = option * worker.report(confidence, levels)
     return option, worker.answer(confidence)

@@ -169,3 +169,13 @@ def test_a_trait_cannot_be_hidden_behind_a_property():
 def test_a_trait_cannot_take_one_of_the_markets_own_names(name):
     with pytest.raises(ca.InputError, match="the market uses that name"):
         type("Odd", (ca.HonestWorker,), {name: ca.Trait(1.0)})
+
+
+def test_a_batched_decision_may_change_its_own_confidence():
+    class Rash(ca.HonestWorker, kind="rash"):
+        @ca.batched
+        def decide(self, confidence):
+            confidence += 1
+            return confidence > self.threshold
+
+    assert_mean(ca.run(market(BUSY, all={"kind": "rash", "skill": 0.9})).rounds["accuracy"], 0.7)
