@@ -1,4 +1,4 @@
-"""Sweeps: speed against Mesa's `batch_run`, scaling, memory, and whether the intervals are right."""
+"""Sweeps: speed against Mesa's `batch_run`, scaling, memory, and the intervals' coverage."""
 
 import subprocess
 import sys

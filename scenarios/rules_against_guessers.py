@@ -17,7 +17,7 @@ study.runs["aspt_lead"] = study.runs["pc_aspt"] - study.runs["pc_majority"]
 print(study.summarise("aspt_lead").round(3).to_string(index=False))
 
 ax = sweep_plots.lines(study, [f"pc_{rule}" for rule in rules], x="crowd.spammers.count")
-ax.set_title("Pc as guessers fill a crowd of 50", loc="left")
+ax.set_title("Pc as guessers fill a crowd of 50", loc="left", weight="bold")
 ax.figure.set_size_inches(6.4, 3.4)
 Path("outputs").mkdir(exist_ok=True)
 ax.figure.savefig("outputs/rules_against_guessers.png")

@@ -5,12 +5,12 @@ from pathlib import Path
 import crowdabm as ca
 from crowdabm.ui import sweep_plots
 
-pool = {"crowd.honest.count": 720, "crowd.spammers.count": 280}
+pool = {"crowd.honest.count": 720, "crowd.spammers.count": 280, "requester.compare": []}
 market = ca.Scenario().replace(
     pool | {"rounds": 1, "payment.threshold": 0.3, "requester.fusion": "majority"}
 )
 grid = {"task.workers": [10, 20, 30, 40, 60, 80, 100, 120], "task.classes": [2, 8, 32, 256]}
-study = ca.sweep(market, grid, replicates=5, half_width=0.01)
+study = ca.sweep(market, grid, replicates=5, half_width=0.015)
 
 enough = study.summarise("pc").query("low >= 0.9")
 print("The fewest of these sheets whose whole interval is above 0.9:")

@@ -8,7 +8,7 @@ import crowdabm as ca
 from crowdabm.ui import sweep_plots
 
 T = "payment.threshold"
-averse = ca.Scenario().replace({"rounds": 1})
+averse = ca.Scenario().replace({"rounds": 1, "task.per_round": 500, "requester.compare": []})
 traits = [
     f"crowd.{group}.{trait}" for group in averse.crowd for trait in ("alpha", "beta", "delta")
 ]
@@ -19,13 +19,13 @@ best = {}
 for (name, market), ax in zip(crowds.items(), panels, strict=True):
     study = ca.sweep(market, {T: "0.2:0.75:0.05"}, replicates=60)
     best[name] = study.summarise("pc").set_index(T)["mean"].idxmax()
-    sweep_plots.lines(study, ax=ax).set_title(f"Pc of a {name} crowd", loc="left")
+    sweep_plots.lines(study, ax=ax).set_title(f"Pc of a {name} crowd", loc="left", weight="bold")
     ax.axvline(best[name], color="grey", linestyle=":")
     print(f"A {name} crowd does best at T = {best[name]:g}")
 
 # The peaks were picked on those seeds, so the gap between them is measured on others.
 check = ca.sweep(averse.replace({"seed": 2}), {T: [best["loss-averse"], best["rational"]]}, 200)
-print("Posting the rational crowd's T to the loss-averse crowd changes, per 1,000 tasks:")
+print("Posting the rational crowd's T to the loss-averse crowd changes, per 500 tasks:")
 print(check.compare({T: best["loss-averse"]}, "pc", "cost").round(3).to_string(index=False))
 
 Path("outputs").mkdir(exist_ok=True)

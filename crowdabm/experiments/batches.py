@@ -21,6 +21,7 @@ RUN_COLUMNS = {
     "replicate": pa.int64(),
     "seed": pa.int64(),
     "rounds_run": pa.int64(),
+    "rounds_idle": pa.int64(),
     "ending": pa.string(),
     "error": pa.string(),
 }
@@ -79,7 +80,7 @@ def perform(batch: Batch, stopped: Callable[[], bool] = bool) -> Outcome:
                 break
             logged = model.datacollector.model_vars
             row |= _means(logged, batch.warmup) | {"rounds_run": model.round}
-            row["ending"] = model.ending
+            row |= {"rounds_idle": _idle_rounds(model, batch.warmup), "ending": model.ending}
             if batch.keep_rounds and model.round:
                 rounds.append(_rounds_table(logged, cell, replicate))
         except (Exception, SystemExit) as error:
@@ -118,6 +119,13 @@ def _means(logged: dict[str, list[float]], warmup: int) -> dict[str, Any]:
         means[name] = float(sum(known)) / len(known) if known else math.nan
     means.pop("round", None)
     return means
+
+
+def _idle_rounds(model: CrowdMarket, warmup: int) -> int:
+    """Those after the warm-up without workers, whether the market waited for some or ended."""
+    tasks = model.datacollector.model_vars.get("tasks", [])
+    unrun = 0 if model.crowd.roster else model.settings.rounds - len(tasks)
+    return [*tasks, *[0] * unrun][warmup:].count(0)
 
 
 def _rounds_table(logged: dict[str, list[float]], cell: int, replicate: int) -> pa.Table:

@@ -21,6 +21,7 @@ from crowdabm.market import files
 from crowdabm.rules.registry import Registry
 from crowdabm.scenario import paths, toml
 from crowdabm.scenario.schema import Scenario
+from crowdabm.scenario.sections import as_list
 
 Changes = dict[str, Any]
 Design: TypeAlias = Mapping[str, Any] | Iterable[Mapping[str, Any]] | pd.DataFrame | str | Path
@@ -69,9 +70,7 @@ def make_cell(scenario: Scenario, keys: list[str], changes: Changes) -> Cell:
         levels=[_level(look_up(settings, key), changes.get(key)) for key in keys],
         names=_shared(frozenset(w for r in Registry.every.values() for w in words & r.keys())),
         rounds=changed.rounds,
-        responses=task.per_round
-        * (task.workers or changed.population)
-        * (task.questions + task.gold),
+        responses=task.per_round * (task.workers or changed.population) * task.length,
     )
 
 
@@ -95,7 +94,7 @@ def levels_table(keys: list[str], levels: list[list[Any]]) -> pd.DataFrame:
     columns = {}
     for number, key in enumerate(keys):
         column = [row[number] for row in levels]
-        is_mixed = len(set(map(type, column))) > 1 or None in column
+        is_mixed = len(set(map(type, column))) > 1
         columns[key] = list(map(factors.as_text, column)) if is_mixed else column
     return pd.DataFrame(columns, index=range(len(levels)))
 
@@ -182,14 +181,14 @@ def _read_row(place: str, keys: list[str], entries: list[str], separator: str) -
 
 
 def _level(resolved: Any, given: Any) -> Any:
-    if isinstance(resolved, dict | list):
+    if isinstance(resolved, dict | list | None):
         return factors.as_text(resolved if given is None else given)
     return resolved
 
 
 def _words(value: Any) -> Iterator[str]:
     if isinstance(value, str):
-        yield value
+        yield from (value.strip().lower(), *as_list(value.lower()))  # a schedule's are as typed
     elif isinstance(value, dict | list):
         for inner in value.values() if isinstance(value, dict) else value:
             if not isinstance(inner, int | float):

@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from crowdabm.errors import InputError, nearest
-from crowdabm.experiments.factors import flatten
-from crowdabm.scenario import toml
+from crowdabm.scenario import paths, toml
 from crowdabm.scenario.schema import Scenario
 from crowdabm.scenario.tables import BadKey, fold_keys
 
@@ -33,7 +32,7 @@ def read_experiment(path: str | Path, kind: str = "sweep") -> dict[str, Any]:
         arguments["factors"] = arguments.pop("vary", designs)
         if "scenario" in arguments:  # the file's other keys then change that scenario
             base = Scenario.load(path.parent / str(arguments["scenario"]))
-            return arguments | {"scenario": base.replace(dict(flatten(settings)))}
+            return arguments | {"scenario": base.replace(paths.flatten(settings))}
         return arguments | {"scenario": Scenario.from_dict(settings)}
     except InputError as error:
         raise InputError(f"{path}: {error}") from None

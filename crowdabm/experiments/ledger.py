@@ -117,6 +117,7 @@ class Ledger:
     def labelled(self, table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
         """The table with its cells' levels in place of their numbers."""
         codes, numbers = pd.factorize(table.pop("cell"))
+        table = table.rename(columns={key: f"{key}_mean" for key in keys})  # `effort` is both
         stored = [key.lower() for key in self.manifest["factors"]]
         places = [stored.index(key.lower()) for key in keys]
         levels = [[self.manifest["cells"][n]["levels"][p] for p in places] for n in numbers]

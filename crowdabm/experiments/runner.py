@@ -81,6 +81,8 @@ class Runner:
             raise InputError("executor: should be a concurrent.futures.Executor")
         if options.executor is not None and options.scheduler:
             raise InputError("give an executor or a scheduler, not both")
+        self.warmup = options.warmup
+        self._seconds_here = 0.0
         self._cells: dict[int, Cell] = {}
         self._names: frozenset[str] = frozenset()
         self._code = usercode.Named(())
@@ -103,8 +105,8 @@ class Runner:
         if self._stop.is_set() and not self._cells:
             raise KeyboardInterrupt
         cell = designs.make_cell(self.scenario, self.keys, changes)
-        if self._options.warmup >= cell.rounds:
-            raise InputError(f"warmup: {self._options.warmup} leaves none of {cell.rounds} rounds")
+        if self.warmup >= cell.rounds:
+            raise InputError(f"warmup: {self.warmup} leaves none of {cell.rounds} rounds")
         return cell
 
     def enrol(self, cells: Iterable[Cell]) -> Ints:
@@ -183,7 +185,7 @@ class Runner:
             "provenance": files.provenance() | {"source": usercode.product_digest()},
             "scenario": self.scenario.to_dict(),
             "factors": self.keys,
-            "warmup": self._options.warmup,
+            "warmup": self.warmup,
             "question": self._question,
             "seeds": f"{batches.seed_of(self.scenario.seed, 0)} + replicate",
             "code": {},
@@ -215,10 +217,12 @@ class Runner:
         jobs = self._options.jobs or cpu_count()
         may_start = jobs > 1 and not self._pool
         isolate = self._options.jobs and not self._code.is_built_in
-        if may_start and (isolate or (len(runs) > 1 and self._guess(runs) > POOL_SECONDS)):
+        is_long = self._guess(runs) > POOL_SECONDS or self._seconds_here > 2 * POOL_SECONDS
+        if may_start and (isolate or (is_long and len(runs) > 1)):
             self._start_local(jobs)
         for outcome in () if self._pool else dispatch.here():
             yield outcome
+            self._seconds_here += outcome.seconds
             pace = outcome.seconds / max(len(outcome.runs), 1)
             is_warm = self.made > 1 or outcome.seconds > POOL_SECONDS  # the first loads kernels
             if may_start and is_warm and len(dispatch) > 1 and pace * len(dispatch) > POOL_SECONDS:
@@ -252,7 +256,7 @@ class Runner:
 
     def _batch(self, runs: list[batches.Run]) -> batches.Batch:
         changes = {cell: self._cells[cell].changes for cell, _ in runs}
-        warmup, keep = self._options.warmup, self._options.keep_rounds
+        warmup, keep = self.warmup, self._options.keep_rounds
         code = self._packed if self._pool else b""
         return batches.Batch(self.scenario, changes, runs, warmup, keep, code, batches.product())
 

@@ -14,8 +14,8 @@ from filelock import FileLock, Timeout
 
 from crowdabm.errors import InputError
 from crowdabm.experiments.batches import join
-from crowdabm.experiments.factors import flatten
 from crowdabm.market import files
+from crowdabm.scenario import paths
 from crowdabm.scenario.schema import check_format
 
 MANIFEST = "manifest.json"
@@ -121,7 +121,7 @@ def identity(manifest: Manifest) -> dict[str, Any]:
         **manifest["question"],
         **{
             key: value
-            for key, value in flatten(manifest["scenario"])
+            for key, value in paths.flatten(manifest["scenario"]).items()
             if not f"{key.lower()}.".startswith(within)
         },
     }

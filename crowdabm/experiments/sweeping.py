@@ -116,7 +116,7 @@ def _run_to_precision(runner: Runner, cells: Ints, plan: _Plan, partner: Ints | 
     counts = np.full(len(cells), first)
     while True:
         figures = runner.measure(replicated(cells, counts), [plan.metric])
-        figures["scored"] = statistics.tasks_scored(figures, runner.ledger.manifest["warmup"])
+        figures["scored"] = statistics.tasks_scored(figures, runner.warmup)
         excess = (_half_widths(figures, cells, plan.metric, partner) / plan.half_width) ** 2
         wanted = np.minimum(np.ceil(counts * np.clip(1.1 * excess, 1, 4)), plan.max_replicates)
         wanted = np.maximum(np.where(excess > 1, wanted, 0), counts).astype(int)

@@ -26,7 +26,7 @@ def product_digest() -> str:
     """Of the source that decides a run's figures, which can change under one version number."""
     root = Path(crowdabm.__file__).parent
     sources = (
-        file for name in ("rules", "scenario", "market") for file in root.glob(name + "/*.py")
+        file for name in ("rules", "scenario", "market") for file in (root / name).rglob("*.py")
     )
     text = "".join(file.read_text(encoding="utf-8") for file in sorted(sources))
     return blake2b(text.encode(), digest_size=8).hexdigest()

@@ -116,15 +116,25 @@ def _factor(study: Sweep, name: str | None, default: int) -> str:
 
 def _thinned(study: Sweep, x: str, most: int) -> tuple[Sweep, str]:
     kept = _line_factors(study, x, most)
-    if not is_grid(study) or {x, *kept} >= set(by_prominence(study)):
+    if not is_grid(study) or len(kept) == len(_others(study, x)):
         return study, ""
     return study.averaged(x, *kept), ", averaged over the rest"
 
 
+def _others(study: Sweep, x: str) -> list[str]:
+    """The other factors that vary, less those that only rise or fall with `x`."""
+    cells = study.cells.sort_values(x)
+
+    def follows(column: pd.Series) -> bool:
+        is_monotone = column.is_monotonic_increasing or column.is_monotonic_decreasing
+        return _is_number(column) and is_monotone and cells[x].is_unique
+
+    return [key for key in by_prominence(study) if key != x and not follows(cells[key])]
+
+
 def _line_factors(study: Sweep, x: str, most: int) -> list[str]:
     """As many of the other factors as fit in `most` lines, those with fewest levels first."""
-    sizes = study.cells.nunique().drop(x).sort_values(kind="stable")
-    sizes = sizes[sizes > 1]
+    sizes = study.cells[_others(study, x)].nunique().sort_values(kind="stable")
     return list(sizes.index[sizes.astype(float).cumprod() <= most])
 
 
@@ -132,7 +142,7 @@ def _draw(ax: Axes, study: Sweep, table: pd.DataFrame, centre: str, x: str) -> A
     """Bands along a number. Dots with bars along words, or where other factors vary unseen."""
     by, every = _line_factors(study, x, LINES), study.cells[x]
     names, several = short_names(by), table["metric"].nunique() > 1
-    is_all_shown = {x, *by} >= set(by_prominence(study))
+    is_all_shown = len(by) == len(_others(study, x))
     groups = dict(list(table.groupby(["metric", *by])))
     shades = product(table["metric"].unique(), *(_levels(study.cells[key]) for key in by))
     for number, (metric, *levels) in enumerate(shades):  # a line keeps its colour in every plot

@@ -158,7 +158,7 @@ def test_a_run_that_stops_early_counts_the_rounds_it_had(tiny, own_code):
     market = tiny.replace({"crowd": {"all": {"kind": "leaver"}}})
     study = ca.sweep(market, replicates=2)
     assert study.runs["rounds_run"].tolist() == [2, 2]
-    assert study.notes == ["2 of 2 runs stopped early. No workers are left."]
+    assert study.notes == ["2 of 2 runs stopped early. The market is empty: no workers are left."]
     assert ca.sweep(market, replicates=2, warmup=2).runs["pc"].isna().all()
 
 
@@ -179,6 +179,13 @@ def test_a_half_width_out_of_reach_is_said_to_be(tiny):
     assert "1 of 1 cells did not reach" in study.notes[0]
     with pytest.raises(ca.InputError, match="did you mean 'cost'"):
         ca.sweep(tiny, half_width=1, metric="costs")
+
+
+def test_a_part_is_switched_on_and_off_by_a_factor_that_is_also_a_metric(tiny):
+    study = ca.sweep(tiny, {"effort": [False, True]}, 2)
+    assert study.runs["effort"].tolist() == ["false", "false", "true", "true"]
+    assert study.runs["effort_mean"].isna().tolist() == [True, True, False, False]
+    assert len(study.compare({"effort": False}, "pc")) == 1
 
 
 def test_a_notebook_shows_users_text_as_text(tiny):

@@ -114,6 +114,19 @@ def test_sensitivity_writes_indices_and_a_plot():
     assert "What moves pc" in Path("out/report.html").read_text(encoding="utf-8")
 
 
+def test_optimize_states_its_floor_and_writes_the_winner():
+    space = ["--vary", "task.workers=10,50", "--vary", "payment.max=0.03,0.2", "--replicates", "8"]
+    result = invoke("optimize", *space, "--target", "0.7", "--min-wage", "1.5", "--out", "out")
+    assert result.exit_code == 0
+    assert "at least 1.5 an hour" in result.output
+    best = ca.Scenario.load("out/best.toml")
+    assert (best.task.workers, best.payment.max) == (50, 0.2)
+    assert "What a Pc costs" in Path("out/report.html").read_text(encoding="utf-8")
+    result = invoke("optimize", *space, "--target", "0.999")
+    assert result.exit_code == 1
+    assert "None of the 4 designs tried reaches" in result.output
+
+
 def test_plots_show_the_summary():
     study = small_sweep({G: [1, 4], T: [0.5, 0.3, 0.4]})
     means = study.runs.pivot_table("pc", G, T)

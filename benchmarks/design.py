@@ -1,0 +1,104 @@
+"""`optimize` against enumeration, on spaces that are small enough to enumerate."""
+
+import sys
+
+import pandas as pd
+
+import crowdabm as ca
+from crowdabm.experiments.goals import MEDIAN_WAGE
+from crowdabm.experiments.optimizing import optimize
+
+SEEDS = 10
+REPLICATES = 30
+"""What a design gets in an enumeration, and at most in a search."""
+
+POOL = {"crowd.honest.count": 144, "crowd.spammers.count": 56, "requester.compare": []}
+FIXED = ca.Scenario().replace(POOL | {"rounds": 1, "task.per_round": 400})
+TEMPERS = {
+    "bold": {"count": 20, "alpha": 0.9, "beta": 0.8, "delta": 0.9, "skill": 0.8},
+    "typical": {"count": 20, "alpha": 0.69, "beta": 2.25, "delta": 0.88, "skill": 0.9},
+    "guessers": {"count": 20, "kind": "spammer", "strategy": "guess"},
+}
+SPACES = {
+    "fixed crowd": (
+        FIXED,
+        (0.75, 0.85),
+        {
+            "payment.threshold": "0.2:0.6:0.1",
+            "task.gold": [1, 2, 3, 5],
+            "task.workers": "20:70:10",
+            "payment.max": [0.06, 0.09, 0.13, 0.2, 0.3],
+            "requester.fusion": ["aspt", "majority"],
+        },
+    ),
+    "three tempers": (
+        FIXED.replace({"crowd": TEMPERS}),
+        (0.8, 0.9),
+        {
+            "payment.threshold": "0.2:0.6:0.1",
+            "task.gold": [1, 2, 3, 4],
+            "task.workers": "15:50:5",
+            "requester.fusion": ["aspt", "majority", "bayes"],
+        },
+    ),
+    "labour supply": (
+        FIXED.replace({"labour": True, "rounds": 6, "task.per_round": 100}),
+        (0.6, 0.75),
+        {
+            "payment.threshold": [0.25, 0.35, 0.45],
+            "task.gold": [1, 2, 4],
+            "task.workers": [10, 15, 20, 30, 40],
+            "payment.max": [0.07, 0.12, 0.2],
+            "payment.rule": ["multiplicative", "additive"],
+        },
+    ),
+}
+
+
+def means(scenario, design, replicates):
+    study = ca.sweep(scenario.replace({"seed": 999}), design, replicates)
+    runs = study.runs.assign(cost=study.runs["cost"] / study.runs["tasks"])
+    return runs.groupby(study.factors)[["pc", "cost", "honest_wage"]].mean()
+
+
+def truth(scenario, table, target):
+    """The enumeration, with 400 runs for every design that comes close to winning."""
+    sure = table.query("pc >= @target + 0.02 and honest_wage >= 1.03 * @MEDIAN_WAGE")
+    near = table.query("pc >= @target - 0.025 and honest_wage >= 0.97 * @MEDIAN_WAGE")
+    near = near[near["cost"] <= 1.05 * sure["cost"].min()]
+    return means(scenario, near.index.to_frame(), 400).combine_first(table)
+
+
+def compare(name, scenario, targets, space):
+    table = means(scenario, space, REPLICATES)
+    for target in targets:
+        known = truth(scenario, table, target)
+        least = known.query("pc >= @target and honest_wage >= @MEDIAN_WAGE")["cost"].min()
+        rows = []
+        for seed in range(1, SEEDS + 1):
+            found = optimize(scenario.replace({"seed": seed}), space, target=target)
+            true = known.loc[tuple(found.best.values())]
+            rows.append(
+                {
+                    "excess": true["cost"] / least - 1,
+                    "meets": true["pc"] >= target and true["honest_wage"] >= MEDIAN_WAGE,
+                    "pc": true["pc"],
+                    "runs": len(found.sweep.runs) / (len(table) * REPLICATES),
+                    "designs": len(found.designs) / len(table),
+                }
+            )
+        result = pd.DataFrame(rows)
+        wins = (result["meets"] & (result["excess"] <= 0.02)).sum()
+        print(
+            f"{name}, {len(table):,} designs, Pc ≥ {target}: {wins} of {SEEDS} searches meet it "
+            f"within 2% of the least cost. At worst {result['excess'].max():.1%} dearer, "
+            f"Pc {result['pc'].min():.4f}, {result['runs'].max():.1%} of the runs, "
+            f"{result['designs'].max():.0%} of the designs",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    for name, space in SPACES.items():
+        if not sys.argv[1:] or name in sys.argv[1:]:
+            compare(name, *space)

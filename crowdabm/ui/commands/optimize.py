@@ -1,0 +1,49 @@
+from typing import Annotated
+
+from typer import Exit, Option
+
+from crowdabm.ui import experiment_options as shared
+from crowdabm.ui import options
+
+
+def optimize(
+    file: shared.File = None,
+    vary: shared.Vary = None,
+    target: Annotated[float | None, Option(help="Reach this Pc at the least cost.")] = None,
+    budget: Annotated[float | None, Option(help="Get the best Pc for this cost per task.")] = None,
+    min_wage: Annotated[
+        float | None, Option(help="The floor on honest workers' mean hourly pay. Default: 1.38.")
+    ] = None,
+    trials: Annotated[int | None, Option(help="Designs to try. Default: 60 to 240.")] = None,
+    replicates: Annotated[int | None, Option(help="Most runs per design. Default: 30.")] = None,
+    confirm: Annotated[int | None, Option(help="Most runs on fresh seeds. Default: 100.")] = None,
+    warmup: shared.Warmup = None,
+    changes: options.Changes = None,
+    seed: options.Seed = None,
+    jobs: shared.Jobs = None,
+    scheduler: shared.Scheduler = None,
+    wait: shared.Wait = None,
+    out: shared.Out = None,
+    overwrite: shared.Overwrite = False,
+    plugins: options.Plugins = None,
+) -> None:
+    """Find the cheapest design that reaches a Pc, or the best Pc for a budget."""
+    own = ("target", "budget", "min_wage", "trials", "confirm")
+    arguments = shared.arguments("optimize", locals(), *own)
+
+    from crowdabm.experiments import optimizing
+    from crowdabm.ui import optimum_report as report
+    from crowdabm.ui import terminal
+
+    with shared.watched("Designs") as on_progress:
+        result = optimizing.optimize(**arguments, on_progress=on_progress)
+    terminal.say(f"{result.goal} (--min-wage).\n")
+    for title, table in report.tables(result).items():
+        terminal.show_table(title, table)
+    if result.best and result.sweep.folder:
+        terminal.say(f"The winner is the scenario {result.sweep.folder / 'best.toml'}")
+    shared.finish(
+        result.sweep, result.notes, lambda path: report.write_optimum_report(result, path, True)
+    )
+    if not result.best:
+        raise Exit(1)
