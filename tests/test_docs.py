@@ -60,7 +60,9 @@ def test_the_reference_is_current_and_names_every_column():
     assert (ROOT / "docs/reference.md").read_text("utf-8") == reference["page"]()
 
     parts = {key: {} for key in ca.Scenario.model_fields if ca.Scenario.subtable(key)}
-    rounds = ca.run(market(parts | {"crowd.honest.arrivals": 1, "rounds": 2})).rounds
+    rounds = ca.run(
+        market(parts | {"crowd.honest.arrivals": 1, "requester.compare": "bayes"})
+    ).rounds
     general = {re.sub("^(pay|answered|active|wage)_.*", r"\1_<group>", name) for name in rounds}
     general = {re.sub("^pc_.*", "pc_<rule>", name) for name in general}
     assert general == set(", ".join(reference["ROUNDS"]).split(", "))

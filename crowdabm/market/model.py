@@ -8,7 +8,7 @@ import mesa
 import numpy as np
 
 from crowdabm.errors import InputError
-from crowdabm.market import files, metrics, records, responses, scoring
+from crowdabm.market import files, housekeeping, metrics, records, responses, scoring
 from crowdabm.market.crowd import Crowd
 from crowdabm.market.loops.bans import Banning
 from crowdabm.market.loops.base import Work
@@ -44,6 +44,7 @@ class CrowdMarket(mesa.Model):
         """The scenario as it now stands. Mesa keeps the name `scenario` for itself."""
         self.run_seed = scenario.seed if rng is None else _checked_seed(rng)
         super().__init__(rng=self.run_seed)
+        housekeeping.track(self, scenario)
         self.round = 0
         self.ending: str | None = None
         """Why the market stopped early, if it did."""

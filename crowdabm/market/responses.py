@@ -35,6 +35,7 @@ def collect(crowd: Crowd, tasks: Tasks, levels: int) -> Marks:
             option, right = _respond_in_block(crowd, cls, rows, levels)
             option, sign = _checked(option, levels, cls), np.asarray(right, bool).view(np.int8)
             np.multiply(option, sign + sign - 1, out=marks[:, *block], casting="unsafe")
+    del crowd.question
     return marks.reshape(tasks.length, -1)
 
 

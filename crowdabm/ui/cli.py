@@ -1,5 +1,6 @@
 """The `crowdabm` command."""
 
+import gc
 import sys
 from importlib import import_module
 from pkgutil import iter_modules
@@ -22,6 +23,7 @@ for module in iter_modules(commands.__path__):
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # at the usual 700, a fifth of start-up goes on collections
     try:
         app(prog_name="crowdabm")
     except (InputError, OSError, MemoryError) as error:

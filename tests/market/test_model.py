@@ -188,3 +188,21 @@ def test_a_copied_model_goes_on_as_the_original_does(duplicate):
     assert model.round == 1
     model.run_model()
     assert twin.result().rounds.equals(model.result().rounds)
+
+
+def test_discarded_models_do_not_pile_up():
+    scenario, references = market({"task.per_round": 5000}), []
+    gc.disable()
+    try:
+        for _ in range(40):
+            references.append(weakref.ref(ca.CrowdMarket(scenario)))
+    finally:
+        gc.enable()
+    assert sum(reference() is not None for reference in references) < 20
+
+
+def test_a_confidence_on_a_boundary_belongs_to_the_lower_level():
+    group = {"kind": "statistical", "skip": 0, "accuracy": 0.56}
+    model = ca.CrowdMarket(market({"task.confidence_levels": 25}, all=group))
+    model.step()
+    assert (np.abs(model.sheets.votes) == 14).all()

@@ -152,7 +152,7 @@ class Worker(kinds.WorkerTraits, mesa.Agent):
         return False
 
     def _claim(self, confidence: Values, levels: int) -> Values:
-        return np.ceil(confidence * levels).clip(1, levels).astype(np.int8)
+        return np.ceil(confidence * levels - 1e-9).clip(1, levels).astype(np.int8)
 
     def _weigh_options(self, stakes: Floats) -> Floats:
         """(options, workers): where each of the payment rule's options becomes the best."""
