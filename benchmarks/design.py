@@ -10,7 +10,7 @@ from crowdabm.experiments.optimizing import optimize
 
 SEEDS = 10
 REPLICATES = 30
-"""What a design gets in an enumeration, and at most in a search."""
+"""The most that a search gives a design, and so what an enumeration is taken to give each."""
 
 POOL = {"crowd.honest.count": 144, "crowd.spammers.count": 56, "requester.compare": []}
 FIXED = ca.Scenario().replace(POOL | {"rounds": 1, "task.per_round": 400})
@@ -62,15 +62,17 @@ def means(scenario, design, replicates):
 
 
 def truth(scenario, table, target):
-    """The enumeration, with 400 runs for every design that comes close to winning."""
-    sure = table.query("pc >= @target + 0.02 and honest_wage >= 1.03 * @MEDIAN_WAGE")
-    near = table.query("pc >= @target - 0.025 and honest_wage >= 0.97 * @MEDIAN_WAGE")
-    near = near[near["cost"] <= 1.05 * sure["cost"].min()]
-    return means(scenario, near.index.to_frame(), 400).combine_first(table)
+    """Every design's figures, from more and more runs the closer it comes to winning."""
+    for replicates, doubt in [(40, 0.05), (400, 0.015)]:
+        sure = (table["pc"] >= target + doubt) & (table["honest_wage"] >= MEDIAN_WAGE * (1 + doubt))
+        near = (table["pc"] >= target - doubt) & (table["honest_wage"] >= MEDIAN_WAGE * (1 - doubt))
+        near &= table["cost"] <= (1.02 + doubt) * table["cost"].where(sure, float("inf")).min()
+        table = means(scenario, table[near].index.to_frame(), replicates).combine_first(table)
+    return table
 
 
 def compare(name, scenario, targets, space):
-    table = means(scenario, space, REPLICATES)
+    table = means(scenario, space, 5)
     for target in targets:
         known = truth(scenario, table, target)
         least = known.query("pc >= @target and honest_wage >= @MEDIAN_WAGE")["cost"].min()

@@ -58,11 +58,7 @@ class Optimum(Displayed):
         return [*(self._doubts() if self.best else self._excuses()), *self.sweep.notes]
 
     def _doubts(self) -> Iterator[str]:
-        limits = {
-            "pc": self.goal.target,
-            "cost_per_task": self.goal.budget,
-            "honest_wage": self.goal.min_wage,
-        }
+        limits = {"pc": self.goal.target, "cost_per_task": self.goal.budget}
         for name, limit in limits.items():
             if limit and self.confirmed["low"][name] < limit < self.confirmed["high"][name]:
                 yield (

@@ -1,6 +1,6 @@
 """Makes whichever runs an experiment asks for, once each. Sweeps and searches stand on it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -113,12 +113,12 @@ class Runner:
         """The cells' numbers. Equal scenarios get the same one."""
         cells, is_first = list(cells), not self._cells
         names = self._names.union(*{cell.names for cell in cells})
-        if has_news := names != self._names:
+        checked_before = self._code.digests
+        if names != self._names:
             self._names, self._code, self._packed = names, usercode.Named(names), b""
         if is_first:
             self._open()
-        if has_news:
-            self._check_code()
+        self._check_code(skip=checked_before)
         numbers = [self.ledger.enrol(cell, self.keys) for cell in cells]
         self._cells |= zip(numbers, cells, strict=True)
         return np.array(numbers)
@@ -206,9 +206,10 @@ class Runner:
             raise _foreign(folder, reason)
         self.ledger = Ledger(stored or manifest, folder)
 
-    def _check_code(self) -> None:
+    def _check_code(self, skip: Container[str]) -> None:
         for name, digest in self._code.digests.items():
-            if digest not in self.ledger.manifest["code"].setdefault(name, [digest]):
+            accepted = self.ledger.manifest["code"].setdefault(name, [digest])
+            if name not in skip and digest not in accepted:
                 raise _foreign(self.ledger.folder, f"the {name}, or a value it uses, has changed")
 
     def _outcomes(self, runs: Ints) -> Iterator[batches.Outcome | None]:

@@ -11,6 +11,7 @@ from crowdabm.experiments.designs import Cell
 from crowdabm.experiments.goals import COST, FIGURES, IDLE, PC, WAGE, Goal
 from crowdabm.experiments.proposing import RANDOM_TRIALS, Point, Proposer, Space
 from crowdabm.experiments.runner import Runner, replicated
+from crowdabm.market.intervals import half_width
 from crowdabm.rules.arrays import Bools, Floats, Ints
 
 SCREEN = 2
@@ -23,6 +24,8 @@ SPACING = 0.05
 """While exploring, designs keep this far apart, as a share of a range."""
 MARGINS = (-1.5, -1, -0.5, 0, 0, 0.5, 0.5, 1, 1.5, 2, 3)
 """Standard errors by which each finalist in turn must be expected to clear the limits."""
+CAUTION = 1.5 * (np.arange(len(FIGURES)) == WAGE)
+"""Added to each margin, since the wage must clear its floor with its whole interval."""
 
 
 @dataclass(eq=False)
@@ -94,7 +97,10 @@ class Search:
                 self._race(3, margin)
             means, errors, runs = self.estimates()
             is_open = (runs >= min(8, self._replicates)) & ~self._rejected()
-            fields = (is_open & self._goal.is_met(means, -m * errors) for m in (margin, 0, -1))
+            fields = (
+                is_open & self._goal.is_met(means, -(m + CAUTION) * errors)
+                for m in (margin, 0, -1.5)
+            )
             if (places := next((np.flatnonzero(f) for f in fields if f.any()), None)) is None:
                 break
             finalist = self.candidates[places[self._goal.objective(means[places]).argmin()]]
@@ -126,10 +132,12 @@ class Search:
         while True:
             (finalist.fresh,) = self._measure({finalist: runs}, FRESH)
             mean = finalist.fresh.mean(axis=0)
-            doubt = 3 * np.nan_to_num(finalist.fresh.std(axis=0, ddof=1)) / np.sqrt(runs)
-            if runs == most or self._goal.is_met(mean, doubt) == self._goal.is_met(mean, -doubt):
+            reach = half_width(np.nan_to_num(finalist.fresh.std(axis=0, ddof=1)), runs)
+            is_clear = self._goal.is_met(mean, 1.5 * reach) == self._goal.is_met(mean, -1.5 * reach)
+            if is_clear or runs == most:
                 overall = np.vstack([finalist.searched, finalist.fresh]).mean(axis=0)
-                return bool(self._goal.is_met(mean) and self._goal.is_met(overall))
+                is_fair = self._goal.is_met(mean, -reach * (CAUTION > 0))
+                return bool(is_fair and self._goal.is_met(overall))
             runs = min(2 * runs, most)
 
     def _enter(self, point: Point | None) -> None:
@@ -168,7 +176,7 @@ class Search:
         to_beat = self._goal.objective(means[is_safe]).min(initial=np.inf)
         may_win = self._goal.objective(goals.hopeful(means, DOUBT * errors)) < to_beat
         places = np.flatnonzero(may_win & self._goal.is_met(means, DOUBT * errors) & ~is_done)
-        loss = self._loss(self._goal, goals.hopeful(means, -margin * final_errors))
+        loss = self._loss(self._goal, goals.hopeful(means, -(margin + CAUTION) * final_errors))
         chosen = places[np.argsort(loss[places], kind="stable")[:width]]
         self._run({self.candidates[n]: min(4 * runs[n], self._replicates) for n in chosen})
 
@@ -196,7 +204,9 @@ class Search:
         means, _, runs = self.estimates()
         if not (known := np.isfinite(means[:, COST])).any():
             return None
-        spare = margin * self._final_errors()[known][self._loss(aim, means[known]).argmin()]
+        spare = (margin + CAUTION) * self._final_errors()[known][
+            self._loss(aim, means[known]).argmin()
+        ]
 
         def loss(fitted: Floats) -> Floats:
             figures = fitted.copy()

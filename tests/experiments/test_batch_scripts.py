@@ -4,6 +4,8 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import pytest
 
+from crowdabm.experiments.results import Sweep
+
 SCENARIOS = Path(__file__).parents[2] / "scenarios"
 
 
@@ -18,6 +20,19 @@ def run_script(tmp_path, monkeypatch):
     plt.switch_backend("agg")
     yield run
     plt.close("all")
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "less"),
+    [
+        ("sweep", "threshold_by_gold", ["--replicates", 2]),
+        ("sensitivity", "what_moves_pc", ["--samples", 8]),
+        ("optimize", "cheapest_design", ["--trials", 32, "--replicates", 2, "--confirm", 4]),
+    ],
+)
+def test_experiment_files_run(command, kind, name, less):
+    assert command(kind, SCENARIOS / "experiments" / f"{name}.toml", *less, "--out", "out")[0] == 0
+    assert Sweep.load("out").runs["pc"].between(0.1, 1).all()
 
 
 def test_loss_averse_workers_want_a_lower_threshold(run_script):

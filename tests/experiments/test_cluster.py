@@ -48,7 +48,7 @@ def cluster(tmp_path):
             process.wait()
 
 
-def test_workers_die_one_after_the_other(tiny, own_code, cluster, tmp_path):
+def test_workers_die_one_after_the_other(tiny, cluster, tmp_path):
     address, workers = cluster
 
     @ca.metric

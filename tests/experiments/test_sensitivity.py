@@ -7,7 +7,7 @@ from crowdabm.experiments.sensitivity import CHANCE, sensitivity
 pytest.importorskip("SALib")
 
 
-def test_indices_match_the_closed_form(tiny, own_code):
+def test_indices_match_the_closed_form(tiny):
     """y = 2a + bc + chance, each uniform on (-1, 1), has variance 4/3 + 1/9 + 1/3."""
 
     @ca.metric

@@ -62,7 +62,7 @@ def test_intervals_cover_the_exact_pc_and_the_exact_difference():
     }
     task = {"classes": 2, "gold": 0, "per_round": 100}
     market = ca.Scenario.from_dict({"rounds": 1, "task": task, "crowd": {"all": crowd}})
-    market = market.replace({"requester.fusion": "majority"})
+    market = market.replace({"requester.fusion": "majority", "requester.compare": []})
     runs = ca.sweep(market, {"crowd.all.count": [3, 5]}, trials * replicates, jobs=1).runs
     three, five = stats.binom.sf(1, 3, 0.7), stats.binom.sf(2, 5, 0.7)
     trial, replicate = np.divmod(runs["replicate"].to_numpy(), replicates)
@@ -75,7 +75,7 @@ def test_intervals_cover_the_exact_pc_and_the_exact_difference():
 
 
 def test_pairing_cuts_the_variance_of_a_difference_fourfold():
-    market = ca.Scenario().replace({"rounds": 2, "task.per_round": 1000})
+    market = ca.Scenario().replace({"rounds": 2, "task.per_round": 1000, "requester.compare": []})
     runs = ca.sweep(market, {T: [0.6, 0.65]}, 150, jobs=1).runs
     pc = runs.pivot(index="replicate", columns=T, values="pc")
     assert pc.var().sum() > 4 * (pc[0.65] - pc[0.6]).var()

@@ -110,7 +110,7 @@ class Wary(Base, kind="wary"):
 
 
 @pytest.fixture
-def define(own_code, tmp_path, monkeypatch):
+def define(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr("sys.dont_write_bytecode", True)
 
@@ -146,7 +146,7 @@ def test_a_change_in_own_code_is_noticed(tiny, tmp_path, define, old, new, extra
         ca.sweep(replicates=2, **arguments)
 
 
-def test_replacing_a_built_in_name_is_noticed(tiny, tmp_path, own_code):
+def test_replacing_a_built_in_name_is_noticed(tiny, tmp_path):
     ca.sweep(tiny, None, 1, out=tmp_path)
 
     class Mine(ca.HonestWorker, kind="honest"):
@@ -156,7 +156,7 @@ def test_replacing_a_built_in_name_is_noticed(tiny, tmp_path, own_code):
         ca.sweep(tiny, None, 1, out=tmp_path)
 
 
-def test_code_that_cannot_travel_is_named(tiny, own_code):
+def test_code_that_cannot_travel_is_named(tiny):
     lock = threading.Lock()
 
     @ca.metric

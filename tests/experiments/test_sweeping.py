@@ -46,7 +46,7 @@ def test_order_and_executor_change_no_figure(tiny):
     assert_frame_equal(runs, expected, check_exact=True)
 
 
-def test_own_kinds_rules_and_metrics_run_in_other_processes(tiny, own_code):
+def test_own_kinds_rules_and_metrics_run_in_other_processes(tiny):
     class Cautious(ca.HonestWorker, kind="cautious"):
         margin = ca.Trait(0.1)
 
@@ -94,7 +94,7 @@ def test_a_batch_that_overruns_hands_back_the_rest(tiny, monkeypatch):
     assert_frame_equal(ca.sweep(tiny, GRID, 3, jobs=1).runs, expected)
 
 
-def test_a_run_that_raises_is_recorded_and_tried_again_on_resume(tiny, own_code, tmp_path):
+def test_a_run_that_raises_is_recorded_and_tried_again_on_resume(tiny, tmp_path):
     @ca.metric
     def fragile(model):
         return 1 / (model.settings.payment.threshold > 0.4 or (tmp_path / "mended").exists())
@@ -112,7 +112,7 @@ def test_a_run_that_raises_is_recorded_and_tried_again_on_resume(tiny, own_code,
 
 
 @pytest.fixture
-def deadly(tiny, own_code):
+def deadly(tiny):
     """The third replicate ends any process but this one."""
     seed, parent = batches.seed_of(tiny.seed, 2), os.getpid()
 
@@ -149,7 +149,7 @@ def test_ctrl_c_hands_over_the_finished_runs(tiny):
     assert_frame_equal(runs, ca.sweep(tiny, replicates=len(runs)).runs)
 
 
-def test_a_run_that_stops_early_counts_the_rounds_it_had(tiny, own_code):
+def test_a_run_that_stops_early_counts_the_rounds_it_had(tiny):
     class Leaver(ca.HonestWorker, kind="leaver"):
         def step(self):
             if self.model.round == 2:

@@ -82,11 +82,11 @@ def test_failed_runs_set_the_exit_status():
 def test_ctrl_c_and_sigkill_are_resumed_from():
     Path("slow.py").write_text(
         "import os, time\nimport crowdabm as ca\n@ca.metric\ndef pause(model):\n"
-        "    time.sleep(0.05 * os.path.exists('slowly'))\n    return 0"
+        "    time.sleep(0.2 * os.path.exists('slowly'))\n    return 0"
     )
     Path("slowly").touch()
     arguments = ["--plugin", "slow.py", "--set", "metrics=pause", "--vary", f"{T}=0.3,0.5"]
-    arguments += ["--replicates", "150", "--out", "out", "--jobs"]
+    arguments += ["--replicates", "60", "--out", "out", "--jobs"]
     for press in (signal.SIGKILL, signal.SIGINT):
         before, process = set(Path("out").glob("runs/*.parquet")), launch(*arguments, "2")
         while set(Path("out").glob("runs/*.parquet")) <= before:
@@ -102,7 +102,7 @@ def test_ctrl_c_and_sigkill_are_resumed_from():
     assert "were there already" in launch(*arguments, "1").communicate()[0]
     resumed = Sweep.load("out")
     assert not resumed.notes
-    assert resumed.runs.drop(columns="pause").equals(small_sweep({T: [0.3, 0.5]}, 150).runs)
+    assert resumed.runs.drop(columns="pause").equals(small_sweep({T: [0.3, 0.5]}, 60).runs)
 
 
 def test_sensitivity_writes_indices_and_a_plot():
