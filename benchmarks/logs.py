@@ -11,7 +11,6 @@ import argparse
 import os
 import subprocess
 import sys
-import time
 import warnings
 from multiprocessing import get_context
 from pathlib import Path
@@ -115,20 +114,23 @@ def write_log(path, count, labels):
 
 
 def scale():
+    # The first run also compiles whatever is not yet in Numba's cache.
     for count, labels in [(10**4, 2), (10**6, 2), (10**7, 2), (10**7, 10), (10**7, 20_000)]:
         with TemporaryDirectory() as folder:
             # A child's peak memory starts from its parent's, so the log is made elsewhere.
             with get_context("spawn").Pool(1) as pool:
                 pool.apply(write_log, (Path(folder, "log.csv"), count, labels))
             command = ["fuse", f"{folder}/log.csv", "--out", f"{folder}/labels.csv"]
-            start = time.perf_counter()
             child = subprocess.Popen(
                 [sys.executable, "-m", "crowdabm", *command], stdout=subprocess.DEVNULL
             )
             _, status, usage = os.wait4(child.pid, 0)
             assert status == 0
-            taken, peak = time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9
-            print(f"{count:,} answers, {labels:,} labels: {taken:.1f} s, {peak:.2f} GB", flush=True)
+            taken, peak = usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e9
+            print(
+                f"{count:,} answers, {labels:,} labels: {taken:.1f} CPU s, {peak:.2f} GB",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":
