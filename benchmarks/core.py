@@ -1,6 +1,5 @@
 """`CrowdMarket.step` against idiomatic Mesa, straightforward NumPy and AMBER, on one core."""
 
-import gc
 import resource
 import subprocess
 import sys
@@ -52,21 +51,25 @@ def sparse_pools():
 
 
 def memory():
-    program = (
-        "import crowdabm as ca, harness\n"
-        "ca.run(harness.core_scenario(1_000_000, 1, rounds=20))\n"
-        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
-    )
-    peak = subprocess.check_output([sys.executable, "-c", program], cwd=sys.path[0])
-    print(f"1,000,000 workers, 20 rounds, with the tables: peak {int(peak) * 1024 / 1e6:.0f} MB")
+    uses = {
+        "`run`, with its tables": "ca.run(scenario)",
+        "a model with every agent made": "m = ca.CrowdMarket(scenario); m.agents; m.run_model()",
+    }
+    for use, code in uses.items():
+        program = (
+            "import crowdabm as ca, harness\n"
+            f"scenario = harness.core_scenario(1_000_000, 1, rounds=20); {code}\n"
+            "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+        )
+        peak = int(subprocess.check_output([sys.executable, "-c", program], cwd=sys.path[0]))
+        print(f"1,000,000 workers, 20 rounds, {use}: peak {peak * 1024 / 1e6:.0f} MB")
 
 
 def finished_models():
-    scenario, sizes = core_scenario(50, 100, rounds=3), []
-    for runs in (100, 1000):
+    scenario, sizes = core_scenario(50, 1000, rounds=3), []
+    for runs in (300, 1000):
         for seed in range(runs):
             ca.run(scenario, seed)
-        gc.collect()
         sizes.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
     print(f"Peak memory grew by {sizes[1] - sizes[0]:.1f} MB over 1,000 finished models")
 

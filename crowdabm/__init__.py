@@ -6,7 +6,8 @@ from typing import Any
 _HOMES = {
     "errors": "InputError",
     "experiments.sweeping": "sweep",
-    "logs.fusing": "fuse",
+    "logs.fusing": "Fusion LogWarning fuse",
+    "logs.reading": "read_log",
     "market.metrics": "metric",
     "market.model": "CrowdMarket",
     "market.requester": "Requester",

@@ -36,10 +36,12 @@ class Crowd:
 
     def __init__(self, model: "CrowdMarket") -> None:
         self.model = model
-        self.agents: list[Worker] = []
+        self._agents: list[Worker] = []
+        self._making_agents = False
         self.groups = dict(model.settings.crowd)
         self.classes: list[type[Worker]] = []
         self.columns: dict[str, Any] = {
+            "worker": np.empty(0, int),
             "group": np.empty(0, INDEX),
             "class": np.empty(0, INDEX),
             "key": np.empty(0, np.uint64),
@@ -53,34 +55,50 @@ class Crowd:
         """Traits that are, or have been, other than 0 for anyone."""
         self.honest_skip_rate = 0.5
         """As of the last round in which honest workers took part."""
-        self._rows = 0  # ahead of the agents while a group is being created
+        self._rows = 0
         self._members = dict.fromkeys(self.groups, 0)
         self._roster: list[tuple[type[Worker], Ints]] | None = None
         self._thresholds = np.empty((1, 0))
         self._stale: set[int] | None = None  # rows whose thresholds are out of date; None is all
 
     def __len__(self) -> int:
-        return len(self.agents)
+        return self._rows
 
     def __getitem__(self, column: str) -> Any:
         return self.columns[column][: len(self)]
 
     def recruit(self, group: str, count: int, cls: Any = None) -> None:
-        """Add agents to a group, with traits drawn from its distributions."""
+        """Add workers to a group, with traits drawn from its distributions."""
         if not count:
             return
         cls = cls or WORKER_KINDS[self.groups[group].kind]
         self._reserve(cls, group, count)
-        for _ in range(count):
-            cls(self.model)
+        if not cls.is_all_columns():
+            self.make_agents()
+
+    @property
+    def agents(self) -> list["Worker"]:
+        """The agent of each row."""
+        self.make_agents()
+        return self._agents
+
+    def make_agents(self) -> None:
+        """Give an agent to each row that has none yet."""
+        if len(self._agents) < self._rows and not self._making_agents:
+            self._making_agents = True
+            try:
+                for number in self["class"][len(self._agents) :].tolist():
+                    self.classes[number](self.model)
+            finally:
+                self._making_agents = False
 
     def enrol(self, worker: "Worker", group: str | None) -> int:
         """Give a new agent its row."""
-        if len(self) == self._rows:
+        if not self._making_agents:
+            self.make_agents()
             self._reserve(type(worker), self._group_for(type(worker), group), 1)
-        self.agents.append(worker)
-        self._roster = None
-        return len(self) - 1
+        self._agents.append(worker)
+        return len(self._agents) - 1
 
     def write(self, column: str, rows: Values, values: Values) -> None:
         """Change a column, and forget what was derived from it."""
@@ -179,7 +197,7 @@ class Crowd:
         rows = slice(self._rows, self._rows + count)
         if rows.stop > 2 * MAX_WORKERS:
             raise InputError(f"the market has seen more than {2 * MAX_WORKERS:,} workers")
-        self._rows += count
+        self._rows, self._roster = self._rows + count, None
         self._make_room()
         if cls not in self.classes:
             self.classes.append(cls)
@@ -187,6 +205,7 @@ class Crowd:
         keys = draws.series(group_key, self._members[group], count)
         self._members[group] += count
         values = {
+            "worker": self.model.take_ids(count) + np.arange(count),
             "group": list(self.groups).index(group),
             "class": self.classes.index(cls),
             "key": keys,
@@ -199,8 +218,9 @@ class Crowd:
             if name not in self.columns:
                 dtype = object if isinstance(trait, Choice) else float
                 self.columns[name] = np.zeros(len(self.columns["key"]), dtype)
-            values[name] = drawn = cls._draw_trait(name, self.groups[group], keys)
+            drawn = cls._draw_trait(name, self.groups[group], keys)
             if not (isinstance(drawn, float) and drawn == 0):
+                self.columns[name][rows] = drawn
                 self.varied.add(name)
         for name, value in values.items():
             self.columns[name][rows] = value

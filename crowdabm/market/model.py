@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from numbers import Integral
 from typing import Any
 
-import mesa
 import numpy as np
 
 from crowdabm.errors import InputError
 from crowdabm.market import files, housekeeping, metrics, records, responses, scoring
 from crowdabm.market.crowd import Crowd
+from crowdabm.market.hosting import Host
 from crowdabm.market.loops.bans import Banning
 from crowdabm.market.loops.base import Work
 from crowdabm.market.loops.gold import GoldPool
@@ -28,7 +28,7 @@ LOOPS = (GoldPool, Banning, Arrivals, LabourSupply, Tuner)
 """In the order in which they act."""
 
 
-class CrowdMarket(mesa.Model):
+class CrowdMarket(Host):
     """A crowd and a requester. `rng` replaces the scenario's seed."""
 
     sheets: Sheets
@@ -52,7 +52,6 @@ class CrowdMarket(mesa.Model):
         """The latest round's row of the log."""
         self.datacollector = metrics.RoundCollector()
         self._schedule = {int(round): c for round, c in (scenario.schedule or {}).items()}
-        self._registered = 0
         self.crowd = Crowd(self)
         self._history = records.History(self.crowd) if scenario.history else None
         self.requester = Requester(self)
@@ -95,13 +94,6 @@ class CrowdMarket(mesa.Model):
             history=self._history and self._history.table(workers),
             provenance=files.provenance() | ({"ending": self.ending} if self.ending else {}),
         )
-
-    def register_agent(self, agent: mesa.Agent) -> None:
-        """Number the agents here: Mesa 3.3's counter would keep this model alive for ever."""
-        super().register_agent(agent)
-        getattr(mesa.Agent, "_ids", {}).pop(self, None)
-        agent.unique_id = self._registered
-        self._registered += 1
 
     def _open_round(self) -> bool:
         """Whether there is work. An empty market idles if workers may yet come, and else ends."""

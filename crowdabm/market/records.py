@@ -13,7 +13,7 @@ from crowdabm.scenario.kinds import traits_of
 def workers_table(crowd: Crowd) -> pd.DataFrame:
     """A row for everyone who was ever in the market. A trait that a kind lacks is missing."""
     table: dict[str, Any] = {
-        "worker": np.fromiter((agent.unique_id for agent in crowd.agents), int, len(crowd)),
+        "worker": crowd["worker"].copy(),
         "group": pd.Series(list(crowd.groups)).array.take(crowd["group"]),
         "kind": pd.Series([kind_of(cls) for cls in crowd.classes]).array.take(crowd["class"]),
         "honest": crowd["honest"].copy(),

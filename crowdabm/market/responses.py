@@ -43,8 +43,9 @@ def let_learn(crowd: Crowd) -> None:
     """Call `step` on the active workers whose class has one of its own."""
     for cls, rows in crowd.roster:
         if "step" in overrides(cls):
+            agents = crowd.agents
             for row in rows.tolist():
-                crowd.agents[row].step()
+                agents[row].step()
         elif cls.step is not Worker.step:
             crowd.stand_in(cls, rows).step()
 

@@ -179,3 +179,19 @@ def test_a_batched_decision_may_change_its_own_confidence():
             return confidence > self.threshold
 
     assert_mean(ca.run(market(BUSY, all={"kind": "rash", "skill": 0.9})).rounds["accuracy"], 0.7)
+
+
+def test_agents_are_the_same_whenever_they_are_first_looked_at():
+    scenario = market({"crowd.honest.arrivals": 2})
+    early, late = ca.CrowdMarket(scenario), ca.CrowdMarket(scenario)
+    assert len(early.agents) == 51
+    for model in (early, late):
+        model.step()
+        ca.Spammer(model, strategy="guess")
+        model.run_model()
+    table = late.result().workers.set_index("worker")["earnings"].to_dict()
+    for model in (early, late):
+        assert {w.unique_id: w.earnings for w in model.agents if w is not model.requester} == table
+    late.remove_all_agents()
+    late.step()
+    assert late.figures["sheets"] == 0

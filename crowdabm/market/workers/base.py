@@ -78,6 +78,11 @@ class Worker(kinds.WorkerTraits, mesa.Agent):
         for name, value in traits.items():
             setattr(self, name, value)
 
+    @classmethod
+    def is_all_columns(cls) -> bool:
+        """Whether the agents can be made late, having no `__init__` of their own to run."""
+        return cls.__init__ is Worker.__init__
+
     def remove(self) -> None:
         """Leave the market for good. The worker's row stays in the results."""
         self.active = self._crowd.columns["present"][self._row] = False
