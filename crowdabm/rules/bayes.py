@@ -1,5 +1,7 @@
 """The bayes rule: the best that can be done with one sheet's skips, gold and confidence."""
 
+import math
+
 import numpy as np
 from scipy.special import logit
 
@@ -10,6 +12,9 @@ from crowdabm.rules.fusion import FusionRule
 from crowdabm.rules.population import Evidence, Population
 from crowdabm.rules.sheets import Sheets
 
+DOUBT = 8.0
+"""With no gold, every weight gains this much, over the root of the answers remembered."""
+
 
 class Bayes(FusionRule, name="bayes"):
     """Weighs an answer by the log-odds that it is right. It never looks at identities."""
@@ -19,6 +24,7 @@ class Bayes(FusionRule, name="bayes"):
     def weigh(self, sheets: Sheets, estimate: Estimate) -> Floats:
         if not self._population or self._population.layout != sheets.layout:
             self._population, self._worth = Population(sheets), _LevelWorth(sheets.levels)
+            self._lone_gold = _LoneGold()
         if len(sheets.gold):
             scored, evidence = sheets, Evidence.on_gold(sheets)
         else:
@@ -31,15 +37,60 @@ class Bayes(FusionRule, name="bayes"):
         if scored is not sheets:
             right = wrong = np.zeros_like(answered)
         accuracy = self._population.accuracy(answered, right, wrong)
+        if len(sheets.gold) == 1:
+            by_skips = self._population.accuracy(answered, 0 * right, 0 * wrong)
+            accuracy = self._lone_gold.temper(sheets, by_skips, accuracy - by_skips, kept)
+        if sheets.levels > 1:
+            self._worth.moments *= kept
+            self._worth.learn(
+                _count_levels(scored.gold, scored.pattern, len(answered), sheets.levels),
+                if_right=self._population.accuracy(answered, (right - 1).clip(min=0), wrong),
+                if_wrong=self._population.accuracy(answered, right, (wrong - 1).clip(min=0)),
+            )
+            accuracy = self._worth.adjust(accuracy)
+        weights = logit(accuracy)
+        if scored is not sheets:
+            # Agreement cannot show which side is right, so no vote is reversed. Its faint
+            # differences count only once they stand out from their sampling error.
+            memory = self._population.memory
+            doubt = DOUBT / math.sqrt(1 + memory.sheets @ (memory.right + memory.wrong))
+            weights = weights.clip(min=0) + doubt
         if sheets.levels == 1:
-            return scored.spread(logit(accuracy))
-        self._worth.moments *= kept
-        self._worth.learn(
-            _count_levels(scored.gold, scored.pattern, len(answered), sheets.levels),
-            if_right=self._population.accuracy(answered, (right - 1).clip(min=0), wrong),
-            if_wrong=self._population.accuracy(answered, right, (wrong - 1).clip(min=0)),
+            return scored.spread(weights)
+        return _by_level(weights, scored.pattern, sheets.votes)
+
+
+class _LoneGold:
+    """How far to trust a sheet's only gold result.
+
+    One result per sheet gives the crowd's mean accuracy but not its spread: 60% right may be
+    workers who are all alike, or experts among liars. The real questions tell them apart, by
+    whether the sheets that passed agree more with the rest than those that failed.
+    """
+
+    USUAL_TRUST, USUAL_WEIGHT = 0.3, 6.0
+
+    def __init__(self) -> None:
+        self._score = self._information = 0.0
+
+    def temper(self, sheets: Sheets, by_skips: Floats, by_gold: Floats, kept: float) -> Floats:
+        """Each pattern's accuracy: `by_skips`, plus `by_gold` as agreement bears it out."""
+        edge, answers = by_skips - 0.5, sheets.patterns.answered * sheets.patterns.sheets
+        jury = tally(sheets.votes, sheets.spread(edge), sheets.task, sheets.tasks)
+        witness = tally(sheets.votes, sheets.spread(by_gold), sheets.task, sheets.tasks)
+        agreement = np.vdot(jury, witness) - answers @ (edge * by_gold)  # less each with itself
+        # How far the other sheets' tally leans to the truth, on average.
+        others = 1 - sheets.tasks / max(len(sheets), sheets.tasks)
+        lean = 2 * others * (answers @ edge**2) / jury.size
+        unexplained = agreement - 2 * lean * (answers @ (edge * by_gold))
+        precision = 4 / (1 + 2 * lean)
+        self._score = kept * self._score + precision * unexplained
+        self._information *= kept
+        self._information += precision * 2 * lean * (answers @ by_gold**2)
+        trust = (self._score + self.USUAL_WEIGHT * self.USUAL_TRUST) / (
+            self._information + self.USUAL_WEIGHT
         )
-        return _by_level(logit(self._worth.adjust(accuracy)), scored.pattern, sheets.votes)
+        return (by_skips + max(trust, 0.0) * by_gold).clip(0.01, 0.99)
 
 
 class _LevelWorth:

@@ -68,3 +68,23 @@ def test_it_ignores_identities():
     sheets = model.sheets
     nameless = ca.Sheets(sheets.votes, sheets.gold, sheets.task, 0 * sheets.worker, sheets.tasks)
     assert (Bayes().weigh(sheets, ca.Estimate()) == Bayes().weigh(nameless, ca.Estimate())).all()
+
+
+def test_one_gold_result_does_not_condemn_weak_workers_who_are_all_alike():
+    weak = {"kind": "statistical", "count": 20, "accuracy": 0.58}
+    rounds = ca.run(market(BAYES | {"task.gold": 1, "rounds": 20}, weak=weak)).rounds
+    assert_mean(rounds["pc"] - rounds["pc_majority"], 0)  # there a majority is the best rule
+
+
+def test_one_gold_result_still_unmasks_liars():
+    groups = {
+        "sure": {"kind": "statistical", "count": 7, "skip": 0, "accuracy": 0.95},
+        "liars": {"kind": "colluder", "count": 4},
+    }
+    assert ca.run(market(BAYES | {"task.gold": 1}, **groups)).rounds["pc"].min() > 0.995
+
+
+@pytest.mark.parametrize("levels", [1, 4])
+def test_without_gold_no_vote_is_reversed(levels):
+    always_at_odds = sheets_of([[1], [-1]] * 99, task=np.arange(99).repeat(2), levels=levels)
+    assert (Bayes().weigh(always_at_odds, ca.Estimate()) > 0).all()
