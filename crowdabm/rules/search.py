@@ -12,7 +12,7 @@ class PeakSearch:
     (Ornstein-Uhlenbeck), since Pc jumps wherever a spammer changes type.
     """
 
-    SPREAD, REACH, OPTIMISM = 0.1, 0.4, 2.0
+    SPREAD, REACH, OPTIMISM = 0.2, 0.4, 2.0
 
     def __init__(self, grid: Floats) -> None:
         self.grid = grid
