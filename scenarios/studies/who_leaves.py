@@ -1,0 +1,44 @@
+"""Who stays under each payment rule, when a rational expert earns $2 an hour under all of them."""
+
+from pathlib import Path
+
+from equal_pay import at_wage
+from matplotlib import pyplot
+
+import crowdabm as ca
+from crowdabm.ui import sweep_plots
+
+MARKET = ca.Scenario.load(Path(__file__).with_suffix(".toml"))
+GROUPS = {"rational": "Rational experts", "averse": "Loss-averse experts", "spammers": "Spammers"}
+
+
+def study(golds=(1, 2, 3, 5, 8, 12), replicates=20, jobs=None):
+    pilot = MARKET.replace({"rounds": 1})  # everyone tries the first round
+    designs = [
+        at_wage(pilot, {"payment.rule": rule, "task.gold": gold}, 2.0, "wage_rational")
+        for rule in ["per_correct", "additive", "multiplicative"]
+        for gold in golds
+    ]
+    sweep = ca.sweep(MARKET, designs, replicates, warmup=MARKET.rounds // 2, jobs=jobs)
+    for group in GROUPS:
+        sweep.runs[group] = 100 * sweep.runs[f"active_{group}"] / MARKET.crowd[group].count
+    sweep.factors.remove("payment.max")  # it follows from the other two
+    return sweep
+
+
+def plot(sweep):
+    figure, panels = pyplot.subplots(1, 3, figsize=(9, 3), sharey=True, layout="constrained")
+    for ax, (group, title) in zip(panels, GROUPS.items(), strict=True):
+        sweep_plots.lines(sweep, group, x="task.gold", ax=ax).set(ylabel="", ylim=(0, 100))
+        ax.set_title(title, loc="left", fontweight="bold", fontsize=11)
+        ax.get_legend().set_visible(ax is panels[-1])
+    panels[0].set_ylabel("% who stay, with 95% interval")
+    return figure
+
+
+if __name__ == "__main__":
+    sweep = study()
+    print(sweep.summarise(*GROUPS).round(1).to_string(index=False))
+    print(sweep.compare({"payment.rule": "additive"}, *GROUPS).round(1).to_string(index=False))
+    Path("outputs").mkdir(exist_ok=True)
+    plot(sweep).savefig("outputs/who_leaves.png")

@@ -1,0 +1,78 @@
+"""The shipped studies run, and give the manual's answers, at a small size."""
+
+import importlib
+
+import matplotlib.pyplot as plt
+import pytest
+
+import crowdabm as ca
+from crowdabm.experiments.experiment_file import read_experiment
+from tests.markets import SCENARIOS, assert_mean
+
+STUDIES = SCENARIOS / "studies"
+
+
+@pytest.fixture
+def script(monkeypatch):
+    monkeypatch.syspath_prepend(STUDIES)
+    plt.switch_backend("agg")
+    yield importlib.import_module
+    plt.close("all")
+
+
+def differences(name, narrowed):
+    """An experiment file's paired differences in Pc, over fewer levels and replicates."""
+    experiment = read_experiment(STUDIES / f"{name}.toml")
+    experiment["factors"] |= narrowed
+    study = ca.sweep(**experiment | {"replicates": 4, "jobs": 1})
+    return study.compare(experiment["baseline"], "pc").set_index(study.factors).sort_index()
+
+
+def test_the_multiplicative_rule_drives_out_loss_averse_experts_with_the_spammers(script):
+    who_leaves = script("who_leaves")
+    study = who_leaves.study(golds=[8], replicates=4, jobs=1)
+    lost = study.compare({"payment.rule": "additive"}).set_index(["payment.rule", "metric"])
+    lost = lost.loc["multiplicative"]
+    assert lost["high"][["averse", "spammers"]].max() < lost["low"]["rational"] < 0
+    assert study.runs["wage_rational"].mean() == pytest.approx(2, rel=0.05)
+    assert len(who_leaves.plot(study).axes) == 3
+
+
+def test_at_equal_hourly_pay_skips_make_labels_cheaper(script):
+    cheapest_rule = script("cheapest_rule")
+    study = cheapest_rule.study([("flat", 1), ("multiplicative", 1)], [0.4], replicates=4, jobs=1)
+    assert study.runs["honest_wage"].to_numpy() == pytest.approx(3, rel=0.1)
+    assert study.runs["pc"].to_numpy() == pytest.approx(0.9, abs=0.02)
+    flat = study.runs[study.runs["payment.rule"] == "flat"]
+    assert_mean(flat["per_label"] - flat["per_task"] * 3 / 30 / 0.9, 0)  # two minutes a sheet
+    assert study.compare(None, "per_label")["high"].item() < 0
+    assert cheapest_rule.plot(study).axes[0].lines
+
+
+def test_confidence_is_worth_a_little_time_but_not_much():
+    narrowed = {
+        "task.workers": [20, 27, 30],
+        "payment.threshold": [0.2],
+        "crowd.honest.confidence_noise": [0.0],
+    }
+    gain = differences("asking_for_confidence", narrowed)
+    assert gain["high"][20, 4, 0.2, 0.0] < 0 < gain["low"][27, 4, 0.2, 0.0]
+
+
+def test_only_reputation_keeps_its_lead_against_mimics_with_leaked_gold():
+    narrowed = {"crowd.cheats": [{"kind": "mimic", "count": 15}], "gold_pool.leak": [0.01]}
+    lead = differences("surviving_lead", narrowed).droplevel([0, 1])
+    assert lead["difference"].drop("reputation").max() < 0.005 < lead["low"]["reputation"]
+
+
+def test_banning_wins_until_cheats_come_back():
+    gain = differences("ban_or_down_weight", {"bans.below": [0.0, 0.6]})
+    assert gain["low"][0.6, 0.0, "majority"] > 0 > gain["high"][0.6, 1.0, "reputation"]
+
+
+@pytest.mark.parametrize("name", ["asking_for_confidence", "surviving_lead", "ban_or_down_weight"])
+def test_the_sweep_command_runs_the_file(command, name):
+    small = ["--replicates", 2, "--jobs", 1, "--set", "rounds=5", "--set", "task.per_round=5"]
+    status, output, _ = command("sweep", STUDIES / f"{name}.toml", *small)
+    assert status == 0
+    assert "Paired differences" in output
