@@ -1,3 +1,6 @@
+from functools import partial
+from typing import Annotated
+
 import typer
 
 from crowdabm.ui import options
@@ -8,6 +11,14 @@ def run(
     changes: options.Changes = None,
     seed: options.Seed = None,
     out: options.Out = None,
+    log: Annotated[
+        bool,
+        typer.Option(
+            "--log",
+            help="Also write the sheets as an answer log, answers.csv, with its truth.csv. "
+            "Up to 50 million rows.",
+        ),
+    ] = False,
     overwrite: options.Overwrite = False,
     plugins: options.Plugins = None,
 ) -> None:
@@ -20,12 +31,19 @@ def run(
     from crowdabm.ui import digest, terminal
     from crowdabm.ui.report import write_report
 
+    if log:
+        from crowdabm.logs import recording
+
+        recording.check_size(scenario)
     folder = out or files.new_folder(file.stem if file else "run")
     files.check_free(folder, FILES, overwrite)
+    start = (
+        partial(recording.export_log, folder=folder, overwrite=overwrite) if log else running.run
+    )
     interrupted = False
     try:
         with terminal.progress("Rounds", scenario.rounds) as advance:
-            result = running.run(scenario, on_round=lambda _: advance(1))
+            result = start(scenario, on_round=lambda _: advance(1))
     except running.Interrupted as stop:
         result, interrupted = stop.result, True
     result.save(folder, overwrite)
@@ -34,6 +52,7 @@ def run(
     for note in digest.notes(result):
         terminal.say(note, style="yellow")
     report = write_report(result, folder / "report.html")
-    terminal.say(f"Tables and scenario are in {folder}. Open {report}")
+    written = "Tables, scenario and answer log" if log else "Tables and scenario"
+    terminal.say(f"{written} are in {folder}. Open {report}")
     if interrupted:
         raise typer.Exit(130)
