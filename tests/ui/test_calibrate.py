@@ -1,0 +1,66 @@
+import re
+from pathlib import Path
+
+import pytest
+
+import crowdabm as ca
+from crowdabm.logs.calibrating import calibrate
+
+PILOT = ("--set=rounds=1", "--set=task.per_round=100", "--set=task.confidence_levels=5")
+LOG = ("pilot/answers.csv", "--truth", "pilot/truth.csv")
+
+
+def test_a_runs_log_is_fused_and_calibrated_and_the_market_runs(command):
+    assert command("run", *PILOT, "--log", "--out", "pilot")[0] == 0
+    fused = float(re.search(r"majority +([\d.]+)%", command("fuse", *LOG)[1])[1]) / 100
+    pc = ca.Result.load("pilot").rounds["pc_majority"][0]
+    assert fused**3 == pytest.approx(pc, abs=0.06)  # three questions, and other luck in ties
+    status, output, _ = command("calibrate", *LOG)
+    assert (status, "cannot identify α, β and δ" in output) == (0, True)
+
+    folder = Path("outputs/answers-market-1")
+    assert ca.Scenario.load(folder / "scenario.toml") == calibrate(LOG[0], LOG[2])
+    assert (folder / "report.html").read_text("utf-8").count("<img") == 5
+    fewer = "--set=task.workers=3", "--set=rounds=1"
+    assert command("run", folder / "scenario.toml", *fewer, "--out", "three")[0] == 0
+    assert ca.Result.load("three").rounds["sheets"].tolist() == [3000]
+
+
+def test_nothing_is_overwritten_unasked(command):
+    command("run", *PILOT, "--log", "--out", "pilot")
+    before = Path("pilot/scenario.toml").read_bytes()
+    status, _, errors = command("calibrate", *LOG, "--out", "pilot")
+    assert (status, "already exists" in errors) == (2, True)
+    assert Path("pilot/scenario.toml").read_bytes() == before
+
+    Path("mine").mkdir(), Path("mine/answers.csv").write_text("mine")
+    assert command("run", *PILOT, "--log", "--out", "mine")[0] == 2
+    assert [file.read_text() for file in Path("mine").iterdir()] == ["mine"]
+
+
+def test_own_columns_and_skip_labels_and_text_that_stays_text(command):
+    rows = [f"t{n // 4};w{n % 4};{['<b>', '$x$', '<b>', '?'][n % 4]}" for n in range(80)]
+    Path("log.csv").write_text("\n".join(["item;worker;label", *rows]))
+    truth = [f"t{n};<b>" for n in range(20)]
+    Path("truth.csv").write_text("\n".join(["item;label", *truth, "<script>;<b>"]))
+    arguments = "calibrate", "log.csv", "--truth", "truth.csv", "--column", "task=item"
+    status, _, errors = command(*arguments)
+    assert (status, "yes/no logs only" in errors, Path("outputs").exists()) == (2, True, False)
+    assert command(*arguments, "--skip", "?", "--out", "fit")[0] == 0
+    page = Path("fit/report.html").read_text("utf-8")
+    assert ("&lt;script&gt;" in page, "<script>" in page) == (True, False)
+    assert 400 < ca.Scenario.load("fit/scenario.toml").crowd["skippers"].count <= 500
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("calibrate", "none.csv"), "none.csv: No such file"),
+        (("calibrate", "none.csv", "--out", "market.toml"), "expected a folder"),
+        (("run", "--log", "--set=rounds=1000"), "the limit is 50,000,000"),
+    ],
+)
+def test_bad_input_gets_one_line_and_leaves_nothing(command, arguments, message):
+    status, _, errors = command(*arguments)
+    assert (status, message in errors, errors.count("\n")) == (2, True, 1)
+    assert list(Path().iterdir()) == []
