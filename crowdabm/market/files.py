@@ -1,7 +1,7 @@
 """Result files: never overwritten unasked, never half written, and safe in a spreadsheet."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.metadata import version
@@ -73,24 +73,37 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
         pyarrow.csv.write_csv(pa.table(arrays), file)
 
 
-def read_csv(path: Path, text: Iterable[str] = (), whole: Iterable[str] = ()) -> pd.DataFrame:
-    """Undo `write_csv`. Columns of numbers are floats unless named in `whole` or `text`."""
-    types = dict.fromkeys(text, pa.string()) | dict.fromkeys(whole, pa.int64())
+def read_csv(
+    path: Path, text: Iterable[str] = (), whole: Sequence[str] = (), needed: Sequence[str] = ()
+) -> pd.DataFrame:
+    """Undo `write_csv`. Numbers are floats unless named in `whole`; `needed` ones must be there."""
+    types = dict.fromkeys(needed, pa.float64()) | dict.fromkeys(whole, pa.int64())
     options = pyarrow.csv.ConvertOptions(
-        column_types=types, null_values=[""], strings_can_be_null=True
+        column_types=types | dict.fromkeys(text, pa.string()),
+        null_values=[""],
+        strings_can_be_null=True,
     )
     try:
         with path.open("rb") as file:
             stored = pyarrow.csv.read_csv(file, convert_options=options)
-    except (OSError, pa.ArrowInvalid) as error:
-        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except pa.ArrowInvalid as error:
+        raise InputError(f"{path}: not as it was saved ({error!s:.100})") from None
+    for name in needed:
+        if name not in stored.column_names:
+            raise InputError(
+                f"{path}: not as it was saved; its comma-separated header lacks {name!r}"
+            )
     table = stored.to_pandas()
     for field in stored.schema:
         if field.type == pa.string():
             table[field.name] = _map(table[field.name], unescape)
-        elif field.name not in types and field.type != pa.bool_():
+        elif field.type != pa.bool_():
             table[field.name] = table[field.name].astype(float)
-    return table.rename(columns=unescape)
+    table = table.dropna(how="all", ignore_index=True)
+    counts = [name for name in whole if name in table and table[name].notna().all()]
+    return table.astype(dict.fromkeys(counts, int)).rename(columns=unescape)
 
 
 def escape(text: str) -> str:

@@ -99,7 +99,7 @@ class RoundCollector(mesa.DataCollector):
 
     def table(self) -> pd.DataFrame:
         """The log, with the same column types as it has when read back from a file."""
-        table = pd.DataFrame(self.model_vars or {"round": np.empty(0, int)})
+        table = pd.DataFrame(self.model_vars or {"round": np.empty(0, int), "cost": np.empty(0)})
         whole = table.select_dtypes(int).columns.difference(COUNTS)
         return table.astype(dict.fromkeys(whole, float))
 

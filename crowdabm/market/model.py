@@ -29,14 +29,14 @@ LOOPS = (GoldPool, Banning, Arrivals, LabourSupply, Tuner)
 
 
 class CrowdMarket(Host):
-    """A crowd and a requester. `rng` replaces the scenario's seed."""
+    """A crowd and a requester. `rng`, a number or a NumPy generator, replaces the scenario's seed."""
 
     sheets: Sheets
     """The latest round's sheets."""
     classes: Ints
     """The true classes of the latest round's tasks."""
 
-    def __init__(self, scenario: Scenario | None = None, rng: int | None = None) -> None:
+    def __init__(self, scenario: Scenario | None = None, rng: Any = None) -> None:
         scenario = Scenario() if scenario is None else scenario
         if not isinstance(scenario, Scenario):
             raise InputError("expected a Scenario: use Scenario.load or Scenario.from_dict")
@@ -162,6 +162,8 @@ class CrowdMarket(Host):
 
 
 def _checked_seed(seed: object) -> int:
+    if isinstance(seed, np.random.Generator | np.random.BitGenerator | np.random.SeedSequence):
+        return int(np.random.default_rng(seed).integers(2**63))
     if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**63:
         raise InputError(f"seed: should be a whole number from 0 to 2^63 - 1, not {seed!r}")
     return int(seed)

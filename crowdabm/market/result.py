@@ -80,11 +80,12 @@ class Result:
             raise InputError(f"{folder}: not a saved result; its scenario.toml has no [provenance]")
         check_format(provenance := settings.pop("provenance"))
 
-        def read(name: str) -> pd.DataFrame:
-            return files.read_csv(folder / f"{name}.csv", text=("group", "kind"), whole=COUNTS)
+        def read(name: str, *needed: str) -> pd.DataFrame:
+            return files.read_csv(folder / f"{name}.csv", ("group", "kind"), COUNTS, needed)
 
-        history = read("history") if settings["history"] else None
-        return cls(settings, read("rounds"), read("workers"), history, provenance)
+        history = read("history", "round", "earnings") if settings.get("history") else None
+        rounds, workers = read("rounds", "round", "cost"), read("workers", "worker", "earnings")
+        return cls(settings, rounds, workers, history, provenance)
 
     def __repr__(self) -> str:
         heading = f"Result of {len(self.rounds):,} rounds with {len(self.workers):,} workers"

@@ -80,7 +80,7 @@ def _credit(
             answers[sheet] += marks[question, sheet] != 0
             right[sheet] += marks[question, sheet] > 0
 
-    sums = np.zeros((groups, 2, 7))
+    sums = np.zeros((2 + groups, 7))
     for start in range(0, count, span):
         answered = correct = blank = full = 0
         earned = 0.0
@@ -98,7 +98,8 @@ def _credit(
         accounts[2][row] += run[2]
         accounts[3][row] += run[3]
         accounts[4][row] += run[4]
-        its_group, its_side = group[row], np.uint8(honest[row])
+        its_side, its_group = np.uint8(honest[row]), np.uint64(2 + group[row])
         for field in range(7):
-            sums[its_group, its_side, field] += run[field]
-    return np.concatenate((sums.sum(axis=0), sums.sum(axis=1)))
+            sums[its_side, field] += run[field]
+            sums[its_group, field] += run[field]
+    return sums

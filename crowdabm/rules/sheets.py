@@ -97,7 +97,8 @@ def as_votes(marks: Marks, classes: Ints, task: Ints) -> Marks:
     """Right and wrong answers as yes and no, where question i asks for bit i of a task's class."""
     truth, span = np.empty(len(task), np.uint16), run_length(task, len(classes))
     if span == 1:
-        truth[:] = look_up(classes, task)
+        for sheet in range(len(task)):
+            truth[sheet] = classes[task[sheet]]
     else:
         for start in range(0, len(task), span):
             for index in range(span):

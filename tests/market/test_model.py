@@ -47,6 +47,8 @@ def test_one_seed_gives_one_result():
     assert first.equals(again)
     assert not first.equals(other)
     assert first.equals(ca.run(market({"seed": 5})).rounds)
+    drawn = ca.run(market(), np.random.default_rng(5))
+    assert ca.run(drawn.scenario).rounds.equals(drawn.rounds)
 
 
 def test_a_compared_rule_changes_no_other_figure():

@@ -95,3 +95,14 @@ def test_intervals_cover_the_true_mean_95_times_in_100(rounds):
 def test_one_flawless_round_does_not_claim_certainty():
     summary = summarise(pd.DataFrame({"round": [1], "pc": [1.0], "tasks": [100]}))
     assert summary.loc["pc"].tolist() == pytest.approx([1, 100 / (100 + 1.96**2), 1], abs=1e-5)
+
+
+def test_a_table_that_a_spreadsheet_saved_again_is_read_right_or_refused(tmp_path):
+    result = ca.run(market())
+    rounds = result.save(tmp_path) / "rounds.csv"
+    text = rounds.read_text().replace('"', "")
+    rounds.write_text(text + "," * (result.rounds.shape[1] - 1), "utf-8-sig", newline="\r\n")
+    pd.testing.assert_frame_equal(ca.Result.load(tmp_path).rounds, result.rounds)
+    rounds.write_text(text.replace(",", ";"))
+    with pytest.raises(ca.InputError, match=r"rounds\.csv: not as it was saved"):
+        ca.Result.load(tmp_path)
