@@ -1,7 +1,8 @@
 """How well a calibrated market predicts tasks that it has not seen.
 
-    python benchmarks/calibration.py FOLDER   each FOLDER/NAME has answers.csv and truth.csv
-    python benchmarks/calibration.py --scale  time and memory, up to 10M answers
+    python benchmarks/calibration.py FOLDER     each FOLDER/NAME has answers.csv and truth.csv
+    python benchmarks/calibration.py --recover  known parameters from simulated logs
+    python benchmarks/calibration.py --scale    time and memory, up to 10M answers
 
 Each yes/no set is split in half by task. A market fitted to one half is run with 1, 3, 5 and 9
 answers a task, and its majority vote is set against the other half's, averaged over all ways to
@@ -12,8 +13,8 @@ import argparse
 import os
 import subprocess
 import sys
-import time
 import warnings
+from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,6 +24,8 @@ from scipy.stats import hypergeom
 
 import crowdabm as ca
 from crowdabm.logs.calibrating import calibrate
+from crowdabm.logs.recording import export_log
+from crowdabm.scenario.distributions import expectation
 
 SIZES = (1, 3, 5, 9)
 
@@ -92,14 +95,70 @@ def predict(folder, splits):
     print(table.round(2).to_string(na_rep=""))
 
 
+def known_crowd(tasks, workers, difficulty):
+    honest = {
+        "kind": "statistical",
+        "count": workers * 7 // 10,
+        "accuracy": {"dist": "uniform", "low": 0.7, "high": 0.95},
+        "skip": {"dist": "uniform", "low": 0.1, "high": 0.3},
+        "overconfidence": 0.1,
+    }
+    settings = {
+        "rounds": 1,
+        "task": {
+            "classes": 2,
+            "gold": 0,
+            "per_round": tasks,
+            "workers": 9,
+            "confidence_levels": 10,
+        },
+        "questions": {"difficulty": {"dist": "uniform", "low": 0, "high": difficulty}},
+        "crowd": {
+            "honest": honest,
+            "guessers": {"kind": "spammer", "strategy": "guess", "count": workers // 5},
+            "skippers": {"kind": "spammer", "strategy": "skip", "count": workers // 10},
+        },
+    }
+    return ca.Scenario.from_dict(settings)
+
+
+def parameters(scenario):
+    traits, difficulty = scenario.crowd["honest"].traits, expectation(scenario.questions.difficulty)
+    counts = Counter({name: group.count for name, group in scenario.crowd.items()})
+    return {
+        "accuracy": 0.5 + (expectation(traits["accuracy"]) - 0.5) * (1 - difficulty),
+        "skip": expectation(traits["skip"]),
+        "guess": (counts["guessers"] + counts["mimics"]) / scenario.population,
+        "skip all": counts["skippers"] / scenario.population,
+        "difficulty": difficulty,
+        "overconfidence": traits["overconfidence"],
+    }
+
+
+def recover(seeds=10):
+    warnings.simplefilter("ignore")
+    rows = {}
+    for shape in [(5000, 200, 0), (5000, 200, 1), (200, 30, 1), (5000, 10_000, 1)]:
+        known, found = known_crowd(*shape), []
+        for seed in range(seeds):
+            with TemporaryDirectory() as folder:
+                export_log(known, folder, seed=seed)
+                found.append(parameters(calibrate(f"{folder}/answers.csv", f"{folder}/truth.csv")))
+        rows[*shape, "true"] = pd.Series(parameters(known)).map("{:.3f}".format)
+        rows[*shape, "fitted"] = pd.DataFrame(found).apply(
+            lambda x: f"{x.mean():.3f} ± {x.std():.3f}"
+        )
+    print(f"Mean and standard deviation over {seeds} seeds")
+    print(pd.DataFrame(rows).T.rename_axis(["tasks", "workers", "hardest", ""]).to_string())
+
+
 def timed(*command):
-    start = time.perf_counter()
     child = subprocess.Popen(
         [sys.executable, "-m", "crowdabm", *command], stdout=subprocess.DEVNULL
     )
     _, status, usage = os.wait4(child.pid, 0)
     assert status == 0
-    return f"{time.perf_counter() - start:.1f} s, {usage.ru_maxrss * 1024 / 1e9:.2f} GB"
+    return f"{usage.ru_utime + usage.ru_stime:.1f} s of CPU, {usage.ru_maxrss * 1024 / 1e9:.2f} GB"
 
 
 def scale():
@@ -124,7 +183,13 @@ if __name__ == "__main__":
     )
     choice = parser.add_mutually_exclusive_group(required=True)
     choice.add_argument("folder", nargs="?", type=Path)
+    choice.add_argument("--recover", action="store_true")
     choice.add_argument("--scale", action="store_true")
     parser.add_argument("--splits", type=int, default=20)
     arguments = parser.parse_args()
-    scale() if arguments.scale else predict(arguments.folder, arguments.splits)
+    if arguments.folder:
+        predict(arguments.folder, arguments.splits)
+    elif arguments.recover:
+        recover()
+    else:
+        scale()

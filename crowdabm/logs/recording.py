@@ -134,7 +134,7 @@ class _Recorder:
             self._answers.append(
                 task=ids[sheets.task[block]].repeat(sheets.length),
                 question=questions.take(question),
-                worker=(sheets.worker[block] + 1).repeat(sheets.length),  # as in workers.csv
+                worker=model.crowd["worker"][sheets.worker[block]].repeat(sheets.length),
                 label=_words(votes > 0, blank=votes == 0),
                 confidence=pa.array(((abs(votes) - 0.5) / sheets.levels).round(6), mask=unstated),
                 gold=_words(true.T.ravel(), blank=question < real),

@@ -261,3 +261,10 @@ def test_each_message_is_the_posterior_mean_given_the_other_answers(answers):
 def test_a_list_keeps_the_mean_of_its_spread(weight, length):
     spread = Spread(np.array([2.0, 0.5]), np.array([weight, 1 - weight]))
     assert np.mean(spread.listed(length)) == pytest.approx(0.5 + 1.5 * weight, abs=5e-4)
+
+
+def test_questions_with_more_answers_stand_for_the_rest_only_if_they_are_like_them():
+    ragged = np.repeat([[0, 0, 1], [1, 0, 0], [1, 0, 2]], [200, 100, 300], axis=0).T
+    assert majority.in_log(ragged)["accuracy"].to_dict() == pytest.approx({1: 2 / 3, 3: 1})
+    disputed = np.repeat([[0, 0, 1], [1, 0, 2]], [300, 300], axis=0).T
+    assert majority.in_log(disputed)["accuracy"].to_dict() == pytest.approx({1: 5 / 6})

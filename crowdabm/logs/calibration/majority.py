@@ -11,34 +11,54 @@ from scipy.special import gammaln, logsumexp, softmax
 from crowdabm.logs.calibration.evidence import Evidence
 from crowdabm.logs.calibration.fitting import STEP, Fit
 from crowdabm.logs.calibration.spreads import Spread
-from crowdabm.rules.arrays import Floats, Ints, Values
+from crowdabm.rules.arrays import Bools, Floats, Ints, Values
 
 SIZES = (1, 3, 5, 7, 9, 15, 25)
 """Responses to a question, skips included."""
-COVERAGE = 0.8
-"""A size is scored if this share of the questions have that many responses."""
+MOST, SOME = 0.8, 0.2
+"""Shares of the questions that must have a size's responses: any such, or typical ones."""
 
 
 def in_log(counts: Ints, sizes: Sequence[int] = SIZES) -> pd.DataFrame:
     """`accuracy` and its standard `error` over all ways to draw each size from each question.
 
-    `counts` is (3, questions): wrong answers, skips and right answers. A tie is half right.
+    `counts` is (3, questions): wrong answers, skips and right answers. A tie is half right. Where
+    only some questions reach a size, their gain over the last size stands for all, unless they are
+    easier or harder than the rest, as when disputed questions were given more answers.
     """
     patterns = pd.DataFrame(counts.T).value_counts(sort=False).sort_index()
     have, times = patterns.index.to_frame().to_numpy().T, patterns.to_numpy()
-    rows = {}
+    rows, last, accuracy = {}, np.zeros(len(times)), 0.0
     for size in sizes:
         enough = have.sum(axis=0) >= size
-        if (questions := times[enough].sum()) < COVERAGE * times.sum():
-            continue
-        right, pool = np.zeros(enough.sum()), have[:, enough]
-        for drawn, credit in zip(*_outcomes(size), strict=True):
-            ways = _log_choose(pool, drawn[:, None]).sum(axis=0)
-            right += credit * np.exp(ways - _log_choose(pool.sum(axis=0), size))
-        mean = right @ times[enough] / questions
-        squares = (right - mean) ** 2 @ times[enough] + 0.25  # a flawless pilot is not certain
-        rows[size] = mean, np.sqrt(squares) / questions
+        share = times @ enough / times.sum()
+        if times @ enough < SOME * counts.shape[1] or (
+            share < MOST and _differ(last, times, enough)
+        ):
+            break
+        right = _right(have[:, enough], size)
+        accuracy += _mean(right - last[enough], times[enough])[0]
+        rows[size] = np.clip(accuracy, 0, 1), _mean(right, times[enough])[1]
+        have, times, last = have[:, enough], times[enough], right
     return pd.DataFrame.from_dict(rows, "index", columns=["accuracy", "error"])
+
+
+def _right(pool: Ints, size: int) -> Floats:
+    right, draws = np.zeros(pool.shape[1]), _log_choose(pool.sum(axis=0), size)
+    for drawn, credit in zip(*_outcomes(size), strict=True):
+        right += credit * np.exp(_log_choose(pool, drawn[:, None]).sum(axis=0) - draws)
+    return right
+
+
+def _mean(values: Floats, times: Ints) -> tuple[float, float]:
+    """With its standard error, which is above 0 even for a flawless pilot."""
+    mean = values @ times / times.sum()
+    return float(mean), np.sqrt((values - mean) ** 2 @ times + 0.25) / times.sum()
+
+
+def _differ(values: Floats, times: Ints, chosen: Bools) -> bool:
+    means, errors = zip(*(_mean(values[x], times[x]) for x in (chosen, ~chosen)), strict=True)
+    return abs(means[0] - means[1]) > 3 * np.hypot(*errors)
 
 
 def in_market(fit: Fit, difficulty: Floats, sizes: Sequence[int]) -> Floats:
