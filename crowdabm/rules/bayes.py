@@ -84,9 +84,9 @@ class _LoneGold:
         lean = 2 * others * (answers @ edge**2) / jury.size
         unexplained = agreement - 2 * lean * (answers @ (edge * by_gold))
         precision = 4 / (1 + 2 * lean)
-        self._score = kept * self._score + precision * unexplained
+        self._score = float(kept * self._score + precision * unexplained)
         self._information *= kept
-        self._information += precision * 2 * lean * (answers @ by_gold**2)
+        self._information += float(precision * 2 * lean * (answers @ by_gold**2))
         trust = (self._score + self.USUAL_WEIGHT * self.USUAL_TRUST) / (
             self._information + self.USUAL_WEIGHT
         )
@@ -119,8 +119,8 @@ class _LevelWorth:
 def _scored_by_agreement(sheets: Sheets) -> Sheets:
     """With no gold, an answer counts as right where the other sheets' majority shares it."""
     sums = tally(sheets.votes, np.ones(len(sheets)), sheets.task, sheets.tasks)
-    others = sums.T.take(sheets.task, axis=1) - np.sign(sheets.votes)
-    scores = sheets.votes * np.sign(others).astype(np.int8)
+    leads = sums.T.clip(-2, 2).astype(np.int8).take(sheets.task, axis=1)
+    scores = sheets.votes * np.sign(leads - np.sign(sheets.votes))
     return Sheets(sheets.votes, scores, sheets.task, sheets.worker, sheets.tasks, sheets.levels)
 
 
