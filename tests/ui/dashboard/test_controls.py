@@ -1,0 +1,92 @@
+"""The page under Streamlit's own harness, which is quick enough to try every control."""
+
+import sys
+
+import pytest
+
+import crowdabm as ca
+from crowdabm.scenario.kinds import WORKER_KINDS, traits_of
+
+PARTS = [key for key in ca.Scenario.model_fields if ca.Scenario.subtable(key)]
+
+
+def sidebar(scenario):
+    import streamlit as st
+
+    from crowdabm.ui.dashboard import controls
+    from crowdabm.ui.dashboard.draft import Draft
+
+    controls.sidebar(st.session_state.setdefault("draft", Draft(scenario, "")))
+
+
+@pytest.fixture
+def opened(needs, monkeypatch):
+    needs("streamlit")
+    from streamlit.testing.v1 import AppTest
+
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])  # the harness swaps it
+
+    def open_(settings):
+        scenario = ca.Scenario.from_dict(settings)
+        page = AppTest.from_function(sidebar, args=[scenario], default_timeout=60)
+        page.session_state["advanced"] = True
+        return page.run(), scenario
+
+    return open_
+
+
+def controls(page):
+    assert not page.exception
+    kinds = ("number_input", "text_input", "selectbox", "multiselect", "toggle")
+    return [control for kind in kinds for control in page.get(kind)]
+
+
+def control(page, key):
+    return next(found for found in controls(page) if found.label.split()[0] == key)
+
+
+def test_every_key_has_a_control_and_showing_them_changes_nothing(opened):
+    @ca.metric
+    def own(model):
+        return 0
+
+    payment = {"rule": "confidence", "flat_share": 1 / 3, "threshold": 0.123456789012}
+    settings = {part: {} for part in PARTS} | {"payment": payment, "seed": 2**63 - 1}
+    page, scenario = opened(settings | {"schedule": {"2": {"task.gold": 1}}})
+    labels = {found.label.split()[0] for found in controls(page)}
+    assert {key.rpartition(".")[2] for key, _ in ca.Scenario.walk()} - labels == {
+        "crowd",
+        "schedule",
+    }
+    assert page.run().session_state["draft"].check() == scenario
+
+
+def test_every_kind_shows_its_traits_a_users_own_too(opened):
+    class Fussy(ca.HonestWorker, kind="fussy"):
+        margin = ca.Trait(0.1, low=0, high=0.5)
+
+    page, _ = opened({"crowd": {"g": {}}})
+    for kind in WORKER_KINDS:
+        control(page, "kind").set_value(kind).run()
+        labels = {found.label.split()[0] for found in controls(page)}
+        assert labels >= traits_of(WORKER_KINDS[kind]).keys()
+    control(page, "margin").set_value(0.3).run()
+    assert page.session_state["draft"].check().crowd["g"].traits["margin"] == 0.3
+
+
+def test_edits_reach_their_keys(opened):
+    page, scenario = opened({"task": {"workers": 5}})
+    edits = {"gold": 5.0, "workers": "", "budget": "900", "labour": True, "compare": ["forced"]}
+    for key, value in (edits | {"median": 2.5, "rounds": None}).items():
+        control(page, key).set_value(value).run()
+    assert control(page, "rounds").value == 50
+    assert page.session_state["draft"].check() == scenario.replace(
+        {
+            "task.gold": 5,
+            "task.workers": "all",
+            "requester.budget": 900,
+            "labour": True,
+            "requester.compare": "forced",
+            "crowd.honest.beta.median": 2.5,
+        }
+    )
