@@ -31,7 +31,7 @@ BASELINE = {SIDE: PINNED}
 
 def result(subject: Hashable, run: Result) -> None:
     with st.container():
-        show.remarks(run.notes or ["No task was done."] * (not run.has_work))
+        show.remarks(run.notes)
         if not run.has_work:
             return
         means = run.summary.to_dict("index")

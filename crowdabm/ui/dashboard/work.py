@@ -60,14 +60,14 @@ def paired(pinned: Sweep, current: Sweep) -> tuple[Sweep, Sweep]:
     for name, side in sides.items():
         if len(side.failures) or "pc" not in side.metrics:
             raise InputError(f"The {name} settings cannot be compared. {' '.join(side.notes)}")
-    runs = pd.concat([side.runs.assign(**{SIDE: name}) for name, side in sides.items()])
-    rounds = pd.concat([side.rounds.assign(**{SIDE: name}) for name, side in sides.items()])
+    runs = _stacked({name: side.runs for name, side in sides.items()})
+    rounds = _stacked({name: side.rounds for name, side in sides.items()})
     stretch = math.ceil(rounds["round"].max() / STRETCHES)
     rounds["round"] = (rounds["round"].astype(int) - 1) // stretch * stretch + 1
     groups = rounds.groupby(["round", SIDE, "replicate"], sort=False)
-    rounds = groups.mean(numeric_only=True).assign(rounds_run=groups.size()).reset_index()
+    rounds = groups.mean(numeric_only=True).copy().assign(rounds_run=groups.size()).reset_index()
     return (
-        replace(current, runs=runs.reset_index(drop=True), factors=[SIDE]),
+        replace(current, runs=runs, factors=[SIDE]),
         replace(current, runs=rounds, factors=["round", SIDE]),
     )
 
@@ -113,6 +113,11 @@ def warm_up(scenario: Scenario) -> None:
     """Load the kernels while the user opens a browser. The page reports any fault."""
     with suppress(Exception):
         _seconds(scenario)
+
+
+def _stacked(sides: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """The copy joins the columns into blocks, without which pandas warns of a wide table."""
+    return pd.concat(sides, names=[SIDE]).copy().reset_index(SIDE).reset_index(drop=True)
 
 
 def _afford(

@@ -45,6 +45,14 @@ def test_long_runs_are_compared_in_stretches_that_reach_the_last_round(monkeypat
     assert runs["pc"].tolist() == pytest.approx(pc.reshape(3, 3).mean(axis=1))
 
 
+@pytest.mark.filterwarnings("error::pandas.errors.PerformanceWarning")
+def test_a_crowd_of_many_groups_is_compared_group_by_group():
+    many = SMALL.replace({"crowd": {f"g{number}": {"count": 1} for number in range(80)}})
+    study, _ = paired(many, many.replace({"payment.min": 0.12, "payment.max": 0.3}), 2)
+    gaps = study.compare({"setting": "pinned"}, *(f"pay_{group}" for group in many.crowd))
+    assert gaps["difference"].tolist() == pytest.approx([0.1] * 80)
+
+
 def test_a_side_that_does_no_work_is_named():
     with pytest.raises(ca.InputError, match=r"current settings .* budget"):
         paired(SMALL, SMALL.replace({"requester.budget": 0.01}))
