@@ -1,4 +1,3 @@
-from importlib.util import find_spec
 from typing import Annotated
 
 from typer import Option
@@ -16,8 +15,10 @@ def dashboard(
     plugins: options.Plugins = None,
 ) -> None:
     """Explore, compare and sweep markets in your browser."""
-    if not find_spec("streamlit"):
-        raise InputError("the dashboard needs Streamlit: pip install 'crowdabm[dashboard]'")
+    if _streamlit_version() < (1, 69):
+        raise InputError(
+            "the dashboard needs Streamlit 1.69 or later: pip install 'crowdabm[dashboard]'"
+        )
     options.load_plugins(plugins)
     scenario = options.load_scenario(file, changes, None)
 
@@ -25,3 +26,12 @@ def dashboard(
 
     with server.listen(port) as listener:
         server.serve(listener, scenario, file.name if file else "the default market")
+
+
+def _streamlit_version() -> tuple[int, ...]:
+    from importlib import metadata
+
+    try:
+        return tuple(map(int, metadata.version("streamlit").split(".")[:2]))
+    except metadata.PackageNotFoundError:
+        return ()

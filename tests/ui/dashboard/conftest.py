@@ -9,9 +9,9 @@ import pytest
 def needs():
     """Skips a test that lacks a module or program. In CI it fails instead."""
 
-    def check(*names):
-        if missing := [name for name in names if not (which(name) or find_spec(name))]:
+    def check(module, program=None):
+        if not find_spec(module) or (program and not which(program)):
             stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-            stop(f"needs {' and '.join(missing)}")
+            stop(f"needs {' and '.join(filter(None, [module, program]))}")
 
     return check

@@ -90,7 +90,7 @@ def server(needs, tmp_path):
 @pytest.fixture
 def page(needs, server):
     """Fails the test if the page asks for anything but its own server."""
-    needs("playwright", "chromium")
+    needs("playwright", program="chromium")
     from playwright.sync_api import expect, sync_playwright
 
     asked, blocked = [], []

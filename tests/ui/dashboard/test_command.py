@@ -1,7 +1,8 @@
 import socket
+from importlib import metadata
 from pathlib import Path
 
-from crowdabm.ui.commands import dashboard
+import pytest
 
 
 def is_one_line(outcome, *words):
@@ -9,8 +10,14 @@ def is_one_line(outcome, *words):
     return status == 2 and errors.count("\n") == 1 and all(word in errors for word in words)
 
 
-def test_a_missing_extra_is_named(command, monkeypatch):
-    monkeypatch.setattr(dashboard, "find_spec", lambda name: None)
+@pytest.mark.parametrize("installed", [None, "1.19.0", "1.7.0"])
+def test_a_missing_or_old_streamlit_is_named(command, monkeypatch, installed):
+    def version(name):
+        if not installed:
+            raise metadata.PackageNotFoundError(name)
+        return installed
+
+    monkeypatch.setattr(metadata, "version", version)
     assert is_one_line(command("dashboard"), "crowdabm[dashboard]")
 
 
