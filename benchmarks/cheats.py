@@ -135,13 +135,14 @@ def draw_studies(folder):
 
     experiment = read_experiment(SCENARIOS / "studies/ban_or_down_weight.toml")
     study = ca.sweep(**experiment, jobs=1)
-    figure, (left, right) = pyplot.subplots(1, 2, figsize=(9, 3.4), layout="constrained")
+    figure, (left, right) = pyplot.subplots(1, 2, figsize=(9, 3.8), layout="constrained")
     sweep_plots.differences(study, "pc", experiment["baseline"], "bans.below", left)
     sweep_plots.lines(study.averaged("bans.below"), "banned_honest", ax=right)
     right.lines[0].set_color("black")
     right.collections[0].set_color("black")
     left.set_title("Pc less that of reputation with no bans", **TITLE)
-    right.legend(*left.get_legend_handles_labels(), frameon=False, fontsize=9)
+    entries = left.get_legend_handles_labels()
+    figure.legend(*entries, loc="outside lower left", ncols=2, frameon=False, fontsize=9)
     left.get_legend().remove()
     right.set_title("Honest workers under a ban, of 140", **TITLE)
     for ax in (left, right):
