@@ -2,6 +2,7 @@
 
 import sys
 
+import numpy as np
 import pandas as pd
 
 import crowdabm as ca
@@ -79,7 +80,7 @@ def compare(name, scenario, targets, space):
         rows = []
         for seed in range(1, SEEDS + 1):
             found = optimize(scenario.replace({"seed": seed}), space, target=target)
-            true = known.loc[tuple(found.best.values())]
+            true = known.loc[tuple(found.best.values())] if found.best else known.iloc[0] * np.nan
             rows.append(
                 {
                     "excess": true["cost"] / least - 1,

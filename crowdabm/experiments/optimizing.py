@@ -71,7 +71,9 @@ class Optimum(Displayed):
         none = f"None of the {count(len(table), 'design')} tried"
         fair = table[table["pays_floor"]]
         affordable = fair[fair["cost_per_task"] <= (goal.budget or np.inf)]
-        if table["idle"].min() > MOST_IDLE:
+        if table["idle"].isna().all():
+            yield f"{none} could be run."
+        elif table["idle"].min() > MOST_IDLE:
             yield f"{none} keeps the market working: workers leave."
         elif fair.empty:
             most = table["honest_wage"].max()

@@ -95,18 +95,10 @@ class Search:
                 self._race(1, margin)
             for _ in range(2 if gaps else 10):
                 self._race(3, margin)
-            means, errors, runs = self.estimates()
-            is_open = (runs >= min(8, self._replicates)) & ~self._rejected()
-            fields = (
-                is_open & self._goal.is_met(means, -(m + CAUTION) * errors)
-                for m in (margin, 0, -1.5)
-            )
-            if (places := next((np.flatnonzero(f) for f in fields if f.any()), None)) is None:
-                break
-            finalist = self.candidates[places[self._goal.objective(means[places]).argmin()]]
-            if self._holds(finalist, most):
+            if (finalist := self._finalist(margin)) is None or self._holds(finalist, most):
                 return finalist
-            gaps.append(np.nan_to_num(finalist.fresh.mean(axis=0) - finalist.mean))
+            overall = np.vstack([finalist.searched, finalist.fresh]).mean(axis=0)
+            gaps.append(np.nan_to_num(overall - finalist.mean))
             self._bias = np.mean(gaps, axis=0)
         return None
 
@@ -126,6 +118,19 @@ class Search:
             scale * np.sqrt(variance / runs[:, None]),
             runs,
         )
+
+    def _finalist(self, margin: float) -> Candidate | None:
+        """The best design that clears the limits by the margin, or else the nearest to doing so."""
+        means, errors, runs = self.estimates()
+        has_chance = self._goal.is_met(means, DOUBT * errors) | self._goal.is_met(
+            means - self._bias
+        )
+        places = np.flatnonzero(has_chance & (runs >= min(8, self._replicates)) & ~self._rejected())
+        if not len(places):
+            return None
+        shortfall = self._goal.shortfall(goals.hopeful(means, -(margin + CAUTION) * errors))
+        order = np.lexsort((self._goal.objective(means)[places], shortfall[places]))
+        return self.candidates[places[order[0]]]
 
     def _holds(self, finalist: Candidate, most: int) -> bool:
         runs = min(20, most)

@@ -4,7 +4,9 @@ from scipy.stats import binom
 
 import crowdabm as ca
 from crowdabm.experiments import goals
+from crowdabm.experiments.batches import seed_of
 from crowdabm.experiments.optimizing import optimize
+from crowdabm.experiments.searching import FRESH
 
 W, G, PAY = "task.workers", "task.gold", "payment.max"
 SPACE = {W: "1:23:2", G: [1, 2, 3, 4], PAY: [0.03, 0.04, 0.05, 0.07, 0.1, 0.15, 0.2]}
@@ -69,6 +71,21 @@ def test_pay_comes_down_to_the_floor_and_no_further(market):
     assert found.best[G] == 1
     assert 1.38 * 0.995 < exact(found.best)[2] < 1.38 * 1.02
     assert "at least 1.38 an hour" in repr(found)
+
+
+def test_a_finalist_that_fails_on_fresh_seeds_gives_way_to_the_next(market):
+    """Workers do better on the search's seeds, so the cheapest design there is a false one."""
+    first_fresh = seed_of(market.seed, FRESH)
+
+    class Moody(ca.StatisticalWorker, kind="moody"):
+        @ca.batched
+        def perceive(self):
+            return 0.7 if self.model.run_seed >= first_fresh else 0.74
+
+    moody = market.replace({"crowd.all.kind": "moody"})
+    found = optimize(moody, {W: [3, 5, 7]}, target=0.82, jobs=1)
+    assert found.designs["fresh_runs"].gt(0).tolist() == [True, True, False]
+    assert found.best == {W: 5}  # Pc is 0.784 with 3 workers, and 0.837 with 5
 
 
 def test_a_design_that_empties_the_market_does_not_win(market):
