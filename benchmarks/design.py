@@ -32,7 +32,7 @@ SPACES = {
             "requester.fusion": ["aspt", "majority"],
         },
     ),
-    "three tempers": (
+    "two tempers and guessers": (
         FIXED.replace({"crowd": TEMPERS}),
         (0.8, 0.9),
         {

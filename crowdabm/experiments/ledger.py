@@ -69,6 +69,7 @@ class Ledger:
                 self._rounds.append(join(rounds))
         if len(self._runs) > 1 and len(self._runs[-2]) < 1000:
             self._runs[-2:] = [join(self._runs[-2:])]
+        pa.default_memory_pool().release_unused()
         self._saved_at = time.monotonic()
 
     def save_manifest(self, **changes: Any) -> None:

@@ -40,20 +40,25 @@ class Parts:
         self._folder = folder
 
     def read(self, columns: list[str] | None = None) -> list[pa.Table]:
-        return [_read_part(file, columns) for file in self._files()]
+        tables = []
+        for file in self._files():
+            with _opened(file) as part:
+                tables.append(part.read(columns, use_threads=False))
+        return tables
 
     def append(self, table: pa.Table) -> None:
         self._folder.mkdir(exist_ok=True)
-        older, tables = self._files(), [table]
+        older = self._files()
+        taken: list[Path] = []
         first = last = _span(older[-1])[1] + 1 if older else 1
         while older and older[-1].stat().st_size < FULL_BYTES:
             start, end = _span(older[-1])
             if end - start > last - first:
                 break
-            tables.insert(0, _read_part(older.pop()))
+            taken.insert(0, older.pop())
             first = start
         target = self._folder / f"{first:06}-{last:06}.parquet"
-        _write_whole(target, lambda file: pq.write_table(join(tables), file))
+        _write_whole(target, lambda file: _merge(taken, table, file))
         for copy in set(self._folder.glob("*-*.parquet")) - {*older, target}:
             if _span(copy)[0]:
                 copy.unlink()
@@ -153,10 +158,22 @@ def _span(file: Path) -> tuple[int, int]:
     return (int(first), int(last)) if first.isdecimal() and last.isdecimal() else (0, 0)
 
 
-def _read_part(file: Path, columns: list[str] | None = None) -> pa.Table:
+def _merge(older: list[Path], table: pa.Table, target: BinaryIO) -> None:
+    """A little at a time, so that memory does not grow with the files."""
+    blank = join([*(pq.read_schema(file).empty_table() for file in older), table[:0]])
+    with pq.ParquetWriter(target, blank.schema) as writer:
+        for file in older:
+            with _opened(file) as part:
+                for rows in part.iter_batches(8192, use_threads=False):
+                    writer.write_table(join([blank, pa.table(rows)]))
+        writer.write_table(join([blank, table]))
+
+
+@contextmanager
+def _opened(file: Path) -> Iterator[pq.ParquetFile]:
     try:
         with file.open("rb") as source:
-            return pq.ParquetFile(source).read(columns, use_threads=False)
+            yield pq.ParquetFile(source)
     except (pa.ArrowException, OSError) as error:
         if getattr(error, "errno", None):
             raise
