@@ -94,7 +94,8 @@ def compare(name, scenario, targets, space):
         wins = (result["meets"] & (result["excess"] <= 0.02)).sum()
         print(
             f"{name}, {len(table):,} designs, Pc ≥ {target}: {wins} of {SEEDS} searches meet it "
-            f"within 2% of the least cost. At worst {result['excess'].max():.1%} dearer, "
+            f"within 2% of the least cost, and {result['pc'].isna().sum()} find nothing. "
+            f"At worst {result['excess'].max():.1%} dearer, "
             f"Pc {result['pc'].min():.4f}, {result['runs'].max():.1%} of the runs, "
             f"{result['designs'].max():.0%} of the designs",
             flush=True,
