@@ -16,7 +16,6 @@ from scipy import integrate, stats
 
 import crowdabm as ca
 from crowdabm.experiments.experiment_file import read_experiment
-from crowdabm.ui import sweep_plots
 from crowdabm.ui.drawing import axes, colour, legend
 
 HONEST = {"statistical": {"kind": "statistical"}, "prospect-theory": {"kind": "honest"}}
@@ -136,8 +135,8 @@ def draw_studies(folder):
     experiment = read_experiment(SCENARIOS / "studies/ban_or_down_weight.toml")
     study = ca.sweep(**experiment, jobs=1)
     figure, (left, right) = pyplot.subplots(1, 2, figsize=(9, 3.8), layout="constrained")
-    sweep_plots.differences(study, "pc", experiment["baseline"], "bans.below", left)
-    sweep_plots.lines(study.averaged("bans.below"), "banned_honest", ax=right)
+    ca.plots.differences(study, "pc", experiment["baseline"], "bans.below", left)
+    ca.plots.lines(study.averaged("bans.below"), "banned_honest", ax=right)
     right.lines[0].set_color("black")
     right.collections[0].set_color("black")
     left.set_title("Pc less that of reputation with no bans", **TITLE)

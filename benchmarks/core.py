@@ -4,11 +4,13 @@ import resource
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
-from baselines import amber, idiomatic_mesa, plain_numpy
+from baselines import amber, common, idiomatic_mesa, plain_numpy
 from harness import core_scenario, race
 
 import crowdabm as ca
+from crowdabm.rules import draws
 
 BASELINES = {"Mesa": idiomatic_mesa.Market, "NumPy": plain_numpy.Market, "AMBER": amber.Market}
 
@@ -39,6 +41,22 @@ def against_baselines():
         for groups in ours:
             ratios = ", ".join(f"{each[name] / each[groups]:.1f}x {name}" for name in BASELINES)
             print(f"  {groups} groups: {each[groups]:.2f} ns, {ratios}")
+
+
+def random_bits():
+    """The round takes 32 bits for each honest confidence, and 32 for each answer."""
+    keys, generator = draws.series(draws.key(1), 0, 4000), np.random.SFC64(1)
+    blocks = 50 * 2000 // len(keys) * (1 + common.HONEST_SHARE)
+    times = race(
+        {
+            "round": ca.CrowdMarket(core_scenario(50, 2000)).step,
+            "as our draws": lambda: draws.uniform(keys, keys[0], 6),
+            "raw from NumPy's SFC64": lambda: generator.random_raw(3 * len(keys)),
+        }
+    )
+    whole = times.pop("round")
+    for source, taken in times.items():
+        print(f"The 2,000-task round costs {whole / taken / blocks:.1f}x its bits, {source}")
 
 
 def sparse_pools():
@@ -75,7 +93,7 @@ def finished_models():
 
 
 if __name__ == "__main__":
-    parts = [finished_models, same_work, against_baselines, sparse_pools, memory]
+    parts = [finished_models, same_work, against_baselines, random_bits, sparse_pools, memory]
     for part in parts:
         if not sys.argv[1:] or part.__name__ in sys.argv[1:]:
             part()

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import crowdabm as ca
-from crowdabm.ui import sweep_plots
 
 rules = ["aspt", "exclude", "majority", "forced"]
 market = ca.Scenario().replace(
@@ -16,7 +15,7 @@ study = ca.sweep(market, designs, replicates=40)
 study.runs["aspt_lead"] = study.runs["pc_aspt"] - study.runs["pc_majority"]
 print(study.summarise("aspt_lead").round(3).to_string(index=False))
 
-ax = sweep_plots.lines(study, [f"pc_{rule}" for rule in rules], x="crowd.spammers.count")
+ax = ca.plots.lines(study, [f"pc_{rule}" for rule in rules], x="crowd.spammers.count")
 ax.set_title("Pc as guessers fill a crowd of 50", loc="left", weight="bold")
 ax.figure.set_size_inches(6.4, 3.4)
 Path("outputs").mkdir(exist_ok=True)

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import crowdabm as ca
-from crowdabm.ui import sweep_plots
 
 pool = {"crowd.honest.count": 720, "crowd.spammers.count": 280, "requester.compare": []}
 market = ca.Scenario().replace(
@@ -16,7 +15,7 @@ enough = study.summarise("pc").query("low >= 0.9")
 print("The fewest of these sheets whose whole interval is above 0.9:")
 print(enough.groupby("task.classes")["task.workers"].min().to_string())
 
-ax = sweep_plots.heat_map(study, "pc", x="task.workers", y="task.classes")
+ax = ca.plots.heat_map(study, "pc", x="task.workers", y="task.classes")
 ax.figure.set_size_inches(6.4, 3)
 Path("outputs").mkdir(exist_ok=True)
 ax.figure.savefig("outputs/sheets_per_task.png")

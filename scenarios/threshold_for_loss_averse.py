@@ -5,7 +5,6 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 
 import crowdabm as ca
-from crowdabm.ui import sweep_plots
 
 T = "payment.threshold"
 averse = ca.Scenario().replace({"rounds": 1, "task.per_round": 500, "requester.compare": []})
@@ -19,7 +18,7 @@ best = {}
 for (name, market), ax in zip(crowds.items(), panels, strict=True):
     study = ca.sweep(market, {T: "0.2:0.75:0.05"}, replicates=60)
     best[name] = study.summarise("pc").set_index(T)["mean"].idxmax()
-    sweep_plots.lines(study, ax=ax).set_title(f"Pc of a {name} crowd", loc="left", weight="bold")
+    ca.plots.lines(study, ax=ax).set_title(f"Pc of a {name} crowd", loc="left", weight="bold")
     ax.axvline(best[name], color="grey", linestyle=":")
     print(f"A {name} crowd does best at T = {best[name]:g}")
 

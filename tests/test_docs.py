@@ -16,7 +16,7 @@ from tests.markets import market
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-WALKS = {"tutorial.md"}
+WALKS = {"tutorial.md", "calibrate.md"}
 """Pages whose shell commands are run too."""
 
 

@@ -4,6 +4,7 @@ import math
 import time
 import traceback
 from collections.abc import Callable
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ import pyarrow as pa
 import crowdabm
 from crowdabm.errors import InputError
 from crowdabm.experiments import usercode
+from crowdabm.market.intervals import is_pc
 from crowdabm.market.model import CrowdMarket
 from crowdabm.rules import draws
 from crowdabm.scenario.schema import Scenario
@@ -115,8 +117,10 @@ def _means(logged: dict[str, list[float]], warmup: int) -> dict[str, Any]:
         raise InputError(f"metrics: {min(taken)!r} is the name of a sweep's own column")
     means = {}
     for name, values in logged.items():
-        known = [value for value in values[warmup:] if value == value]
-        means[name] = float(sum(known)) / len(known) if known else math.nan
+        weights = logged["tasks"][warmup:] if is_pc(name) else repeat(1)
+        known = [pair for pair in zip(values[warmup:], weights, strict=False) if pair[0] == pair[0]]
+        total = sum(weight for _, weight in known)
+        means[name] = sum(value * weight for value, weight in known) / total if known else math.nan
     means.pop("round", None)
     return means
 

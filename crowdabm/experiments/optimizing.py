@@ -10,8 +10,7 @@ import pandas as pd
 from pydantic import Field
 
 from crowdabm.errors import InputError
-from crowdabm.experiments import designs, goals
-from crowdabm.experiments import factors as factor
+from crowdabm.experiments import designs, factors as factor, goals
 from crowdabm.experiments.goals import FIGURES, MEDIAN_WAGE, MOST_IDLE, Goal
 from crowdabm.experiments.proposing import Space
 from crowdabm.experiments.results import Displayed, Sweep, count

@@ -69,7 +69,9 @@ class Cluster(Pool):
         try:
             from distributed import Client
         except ImportError:
-            raise InputError("a scheduler needs Dask: pip install 'crowdabm[cluster]'") from None
+            raise InputError(
+                "a scheduler needs Dask: in the clone, pip install '.[cluster]'"
+            ) from None
         try:
             self._client = Client(address, set_as_default=False, timeout=min(max(wait, 1), 10))
         except (OSError, ValueError) as error:

@@ -152,5 +152,5 @@ def _salib() -> tuple[Any, Any]:
         from SALib.analyze.sobol import analyze
         from SALib.sample.sobol import sample
     except ImportError:
-        raise InputError("this needs SALib: pip install 'crowdabm[sensitivity]'") from None
+        raise InputError("this needs SALib: in the clone, pip install '.[sensitivity]'") from None
     return partial(sample, calc_second_order=False), partial(analyze, calc_second_order=False)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from crowdabm.errors import InputError, nearest
 from crowdabm.experiments import factors
+from crowdabm.market import intervals
 from crowdabm.market.intervals import half_width, wilson
 from crowdabm.rules.arrays import Ints
 
@@ -16,8 +17,7 @@ from crowdabm.rules.arrays import Ints
 def means(figures: pd.DataFrame, cell: Ints, tasks: pd.Series) -> pd.DataFrame:
     """A row per cell and metric. Where all of a cell's runs have one Pc, its tasks bound it."""
     table = _intervals(figures, cell, "mean")
-    is_pc = table["metric"].eq("pc") | table["metric"].str.startswith("pc_")
-    is_pc &= table["mean"].between(0, 1)
+    is_pc = table["metric"].map(intervals.is_pc).astype(bool) & table["mean"].between(0, 1)
     alike = is_pc & table["low"].eq(table["high"])
     trials = tasks.groupby(cell).sum()[table["cell"][alike]].to_numpy()
     table.loc[alike, "low"], table.loc[alike, "high"] = wilson(table["mean"][alike], trials)

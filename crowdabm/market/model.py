@@ -29,7 +29,7 @@ LOOPS = (GoldPool, Banning, Arrivals, LabourSupply, Tuner)
 
 
 class CrowdMarket(Host):
-    """A crowd and a requester. `rng`, a number or a NumPy generator, replaces the scenario's seed."""
+    """A crowd and a requester. `rng`, a number or generator, replaces the scenario's seed."""
 
     sheets: Sheets
     """The latest round's sheets."""

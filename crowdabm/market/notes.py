@@ -39,7 +39,8 @@ def _collapse(result: "Result") -> str:
 
 def _missing_estimates(result: "Result") -> Iterator[str]:
     rounds, requester = result.rounds.query("tasks > 0"), result.settings["requester"]
-    if requester["estimator"] != "paper":
+    weighing = {"aspt", "oblivious", "exclude"} & {requester["fusion"], *requester["compare"]}
+    if requester["estimator"] != "paper" or not weighing:
         return
     if blind := int(rounds["skip_rate_est"].isna().sum()):
         yield (

@@ -11,7 +11,6 @@ import numpy as np
 from equal_pay import at_wage
 
 import crowdabm as ca
-from crowdabm.ui import sweep_plots
 
 MARKET = ca.Scenario.load(Path(__file__).with_suffix(".toml"))
 WAGE, PC = 3.0, 0.9
@@ -44,7 +43,7 @@ def at_target(runs):
 
 
 def plot(sweep):
-    ax = sweep_plots.lines(sweep, "per_label")
+    ax = ca.plots.lines(sweep, "per_label")
     ax.set_title(
         f"Cost of a correct label at Pc = {PC}", loc="left", fontweight="bold", fontsize=11
     )

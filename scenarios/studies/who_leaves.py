@@ -6,7 +6,6 @@ from equal_pay import at_wage
 from matplotlib import pyplot
 
 import crowdabm as ca
-from crowdabm.ui import sweep_plots
 
 MARKET = ca.Scenario.load(Path(__file__).with_suffix(".toml"))
 GROUPS = {"rational": "Rational experts", "averse": "Loss-averse experts", "spammers": "Spammers"}
@@ -29,7 +28,7 @@ def study(golds=(1, 2, 3, 5, 8, 12), replicates=20, jobs=None):
 def plot(sweep):
     figure, panels = pyplot.subplots(1, 3, figsize=(9, 3), sharey=True, layout="constrained")
     for ax, (group, title) in zip(panels, GROUPS.items(), strict=True):
-        sweep_plots.lines(sweep, group, x="task.gold", ax=ax).set(ylabel="", ylim=(0, 100))
+        ca.plots.lines(sweep, group, x="task.gold", ax=ax).set(ylabel="", ylim=(0, 100))
         ax.set_title(title, loc="left", fontweight="bold", fontsize=11)
         ax.get_legend().set_visible(ax is panels[-1])
     panels[0].set_ylabel("% who stay, with 95% interval")

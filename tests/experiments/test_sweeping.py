@@ -193,3 +193,10 @@ def test_a_notebook_shows_users_text_as_text(tiny):
     html = ca.sweep(market, pd.DataFrame({"crowd.<b>.count": [1, 2]}), 2)._repr_html_()
     assert "crowd.&lt;b&gt;.count" in html
     assert "<b>" not in html
+
+
+def test_a_runs_figures_are_those_of_its_own_summary_when_a_budget_shrinks_the_rounds():
+    scenario = ca.Scenario().replace({"requester.budget": 1500, "task.per_round": 200})
+    run = ca.sweep(scenario, replicates=1).runs.iloc[0]
+    means = ca.run(scenario, run["seed"]).summary["mean"]
+    assert run[means.index].tolist() == pytest.approx(means.tolist())

@@ -4,8 +4,7 @@ from itertools import combinations, product
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 import crowdabm as ca
 from crowdabm.logs.calibrating import Calibration, calibrate
@@ -15,7 +14,7 @@ from crowdabm.logs.calibration.spreads import Spread
 from crowdabm.logs.fusing import LogWarning
 from crowdabm.logs.reading import read_log
 from crowdabm.logs.recording import export_log
-from crowdabm.ui import calibration_report
+from crowdabm.ui.reports import calibration as calibration_report
 
 
 def uniform(low, high):

@@ -3,8 +3,7 @@ import tomllib
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import crowdabm as ca
 from crowdabm.scenario.template import starting_file

@@ -15,9 +15,8 @@ from typer.testing import CliRunner
 import crowdabm as ca
 from crowdabm.experiments.results import Sweep
 from crowdabm.market import files
-from crowdabm.ui import sweep_plots
 from crowdabm.ui.cli import app
-from crowdabm.ui.sweep_report import write_sweep_report
+from crowdabm.ui.reports.sweep import write_sweep_report
 
 T, G = "payment.threshold", "task.gold"
 SMALL = {"rounds": 2, "task.per_round": 30}
@@ -130,13 +129,13 @@ def test_optimize_states_its_floor_and_writes_the_winner():
 def test_plots_show_the_summary():
     study = small_sweep({G: [1, 4], T: [0.5, 0.3, 0.4]})
     means = study.runs.pivot_table("pc", G, T)
-    ax = sweep_plots.lines(study, ax=Figure().subplots())
+    ax = ca.plots.lines(study, ax=Figure().subplots())
     assert [line.get_label() for line in ax.lines] == ["gold 1", "gold 4"]
     np.testing.assert_allclose([line.get_ydata() for line in ax.lines], means)
     assert len(ax.collections) == 2
-    ax = sweep_plots.heat_map(study, ax=Figure().subplots())
+    ax = ca.plots.heat_map(study, ax=Figure().subplots())
     np.testing.assert_allclose(ax.images[0].get_array(), means)
-    ax = sweep_plots.differences(study, "pc", {G: 1}, ax=Figure().subplots())
+    ax = ca.plots.differences(study, "pc", {G: 1}, ax=Figure().subplots())
     np.testing.assert_allclose(ax.lines[-1].get_ydata(), means.loc[4] - means.loc[1], atol=1e-12)
 
 

@@ -114,3 +114,8 @@ def test_a_plot_draws_the_tables_values_on_the_given_axes():
 def test_help_loads_no_heavy_library():
     program = "import sys, crowdabm.ui.cli; print({'numpy', 'pydantic', 'mesa'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"
+
+
+def test_every_public_name_loads_in_a_fresh_process():
+    program = "from crowdabm import plots; from crowdabm.ui.plots import *; from crowdabm import *"
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0

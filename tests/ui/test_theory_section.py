@@ -1,7 +1,7 @@
 import pytest
 
 import crowdabm as ca
-from crowdabm.ui.theory import theory_section
+from crowdabm.ui.reports.theory import theory_section
 
 PAPER = ca.Scenario.from_dict(
     {

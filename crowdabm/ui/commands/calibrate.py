@@ -29,8 +29,8 @@ def calibrate(
     from crowdabm.logs.calibration.writing import UNIDENTIFIED
     from crowdabm.logs.reading import read_log
     from crowdabm.market import files
-    from crowdabm.ui import calibration_report as report
     from crowdabm.ui import terminal
+    from crowdabm.ui.reports import calibration as report
 
     if out and out.suffix.lower() == ".toml" and not out.is_dir():
         raise InputError(f"--out {out}: expected a folder, which will hold {' and '.join(FILES)}")

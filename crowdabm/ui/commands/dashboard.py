@@ -17,7 +17,7 @@ def dashboard(
     """Explore, compare and sweep markets in your browser."""
     if _streamlit_version() < (1, 69):
         raise InputError(
-            "the dashboard needs Streamlit 1.69 or later: pip install 'crowdabm[dashboard]'"
+            "the dashboard needs Streamlit 1.69 or later: in the clone, pip install '.[dashboard]'"
         )
     options.load_plugins(plugins)
     scenario = options.load_scenario(file, changes, None)

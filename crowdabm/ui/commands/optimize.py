@@ -2,8 +2,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from crowdabm.ui import experiment_options as shared
-from crowdabm.ui import options
+from crowdabm.ui import experiment_options as shared, options
 
 
 def optimize(
@@ -32,8 +31,8 @@ def optimize(
     arguments = shared.arguments("optimize", locals(), *own)
 
     from crowdabm.experiments import optimizing
-    from crowdabm.ui import optimum_report as report
     from crowdabm.ui import terminal
+    from crowdabm.ui.reports import optimum as report
 
     with shared.watched("Designs") as on_progress:
         result = optimizing.optimize(**arguments, on_progress=on_progress)

@@ -16,7 +16,8 @@ def reproduce(
     """Regenerate both papers' figures, and test their claims."""
     from crowdabm.experiments.papers import EXHIBITS, Simulator
     from crowdabm.market import files
-    from crowdabm.ui import papers, terminal
+    from crowdabm.ui import terminal
+    from crowdabm.ui.reports import papers
 
     simulator = Simulator(seed, effort)
     folder = out or files.new_folder("papers")

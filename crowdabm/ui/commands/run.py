@@ -29,7 +29,7 @@ def run(
     from crowdabm.market import files, running
     from crowdabm.market.result import FILES
     from crowdabm.ui import digest, terminal
-    from crowdabm.ui.report import write_report
+    from crowdabm.ui.reports.run import write_report
 
     if log:
         from crowdabm.logs import recording

@@ -2,8 +2,7 @@ from typing import Annotated
 
 from typer import Option
 
-from crowdabm.ui import experiment_options as shared
-from crowdabm.ui import options
+from crowdabm.ui import experiment_options as shared, options
 
 
 def sensitivity(
@@ -30,8 +29,8 @@ def sensitivity(
         arguments["metric"] = metrics[0]
 
     from crowdabm.experiments.sensitivity import sensitivity as analyse
-    from crowdabm.ui import sensitivity_report as report
     from crowdabm.ui import terminal
+    from crowdabm.ui.reports import sensitivity as report
 
     with shared.watched() as on_progress:
         result = analyse(**arguments, on_progress=on_progress)

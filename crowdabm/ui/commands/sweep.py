@@ -3,8 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
-from crowdabm.ui import experiment_options as shared
-from crowdabm.ui import options
+from crowdabm.ui import experiment_options as shared, options
 
 TERMINAL_ROWS = 40
 
@@ -54,7 +53,8 @@ def sweep(
         arguments["metric"] = metrics[0]
 
     from crowdabm.experiments import sweeping
-    from crowdabm.ui import sweep_report, terminal
+    from crowdabm.ui import terminal
+    from crowdabm.ui.reports import sweep as sweep_report
 
     with shared.watched() as on_progress:
         study = sweeping.sweep(**arguments, on_progress=on_progress)

@@ -12,12 +12,14 @@ from matplotlib.axes import Axes
 from crowdabm.experiments.results import Sweep
 from crowdabm.market.intervals import is_pc
 from crowdabm.market.result import Result
-from crowdabm.ui import digest, plots, sweep_plots, sweep_report
+from crowdabm.ui import digest
 from crowdabm.ui.dashboard import show
 from crowdabm.ui.dashboard.work import CURRENT, PINNED, SIDE
 from crowdabm.ui.drawing import axes
 from crowdabm.ui.page import Plot
-from crowdabm.ui.report import write_report
+from crowdabm.ui.plots import run as plots, sweep as sweep_plots
+from crowdabm.ui.reports import sweep as sweep_report
+from crowdabm.ui.reports.run import write_report
 
 HEADLINES = {
     "pc": "Pc, tasks classed right",

@@ -18,7 +18,7 @@ def test_a_missing_or_old_streamlit_is_named(command, monkeypatch, installed):
         return installed
 
     monkeypatch.setattr(metadata, "version", version)
-    assert is_one_line(command("dashboard"), "crowdabm[dashboard]")
+    assert is_one_line(command("dashboard"), ".[dashboard]")
 
 
 def test_a_bad_file_or_change_is_named(command, needs):

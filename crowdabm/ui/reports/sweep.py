@@ -9,10 +9,10 @@ import pandas as pd
 
 from crowdabm.experiments.results import Sweep, count
 from crowdabm.scenario import toml
-from crowdabm.ui import sweep_plots
 from crowdabm.ui.digest import interval
 from crowdabm.ui.page import Plot, Section, write_page
-from crowdabm.ui.sweep_plots import level_text, short_names
+from crowdabm.ui.plots import sweep as sweep_plots
+from crowdabm.ui.plots.sweep import level_text, short_names
 
 PAGE_ROWS = 300
 PLOTTED_FACTORS = 6

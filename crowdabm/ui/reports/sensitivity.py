@@ -4,32 +4,14 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
 from crowdabm.experiments.factors import describe
 from crowdabm.experiments.sensitivity import CHANCE, Sensitivity
 from crowdabm.ui.digest import interval
-from crowdabm.ui.drawing import axes, colour, legend, plain
 from crowdabm.ui.page import Section, write_page
-from crowdabm.ui.sweep_report import closing_sections
-
-KINDS = {"first": "alone", "total": "with interactions"}
-
-
-def indices(result: Sensitivity, metric: str | None = None, ax: Axes | None = None) -> Axes:
-    """Bars of the first-order and total indices, the largest on top."""
-    metric = metric or result.metric
-    found = result.indices_of(metric).sort_values("total")
-    ax = axes(ax, f"What moves {metric}", "share of the variance, with 95% interval", "")
-    places = np.arange(len(found))
-    for number, (kind, label) in enumerate(KINDS.items()):
-        reach, shift = found[f"{kind}_high"] - found[kind], 0.19 - 0.38 * number
-        ax.barh(places + shift, found[kind], 0.38, xerr=reach, label=label, color=colour(number))
-    ax.set_yticks(places, [plain(name) for name in found.index])
-    ax.grid(False, axis="y")
-    return legend(ax)
+from crowdabm.ui.plots.search import KINDS, indices
+from crowdabm.ui.reports.sweep import closing_sections
 
 
 def table(result: Sensitivity, metric: str) -> pd.DataFrame:

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from crowdabm.market.result import Result
 from crowdabm.scenario import toml
-from crowdabm.ui import digest, plots
+from crowdabm.ui import digest
 from crowdabm.ui.page import Section, write_page
-from crowdabm.ui.theory import theory_section
+from crowdabm.ui.plots import run as plots
+from crowdabm.ui.reports.theory import theory_section
 
 
 def write_report(result: Result, path: str | Path, overwrite: bool = False) -> Path:

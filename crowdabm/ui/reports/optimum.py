@@ -4,49 +4,16 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from crowdabm.experiments.factors import as_text, describe
 from crowdabm.experiments.optimizing import Optimum
 from crowdabm.ui.digest import interval
-from crowdabm.ui.drawing import axes, colour, legend
 from crowdabm.ui.page import Section, write_page
-from crowdabm.ui.sweep_plots import level_text
-from crowdabm.ui.sweep_report import closing_sections
+from crowdabm.ui.plots.search import frontier
+from crowdabm.ui.plots.sweep import level_text
+from crowdabm.ui.reports.sweep import closing_sections
 
 NAMES = {"pc": "Pc", "cost_per_task": "cost per task", "honest_wage": "honest hourly pay"}
-
-
-def frontier(result: Optimum, ax: Axes | None = None) -> Axes:
-    """Cost against Pc for every design that was tried, with the frontier and the winner."""
-    ax = axes(ax, "What a Pc costs", "cost per task", "Pc")
-    table, front, goal = result.designs, result.frontier, result.goal
-    fair, cost = table["pays_floor"], table["cost_per_task"]
-    ax.plot(cost[~fair], table["pc"][~fair], "x", color="#cccccc", ms=4, label="below the floor")
-    ax.plot(cost[fair], table["pc"][fair], ".", color=colour(5), alpha=0.6, label="tried")
-    ax.errorbar(
-        *(front["cost_per_task"], front["pc"], front["pc_half_width"]),
-        marker="o",
-        ms=3,
-        elinewidth=0.7,
-        color=colour(0),
-        label="frontier",
-    )
-    if result.best:
-        mean = result.confirmed["mean"]
-        style = {"color": colour(1), "ms": 13, "zorder": 3, "label": "winner, on\nfresh seeds"}
-        ax.plot(mean["cost_per_task"], mean["pc"], "*", **style)
-    if goal.target:
-        ax.axhline(goal.target, color="black", linestyle="--", linewidth=1, label="target")
-    if goal.budget:
-        ax.axvline(goal.budget, color="black", linestyle=":", linewidth=1, label="budget")
-    if 0 < 10 * cost.min() < cost.max():
-        ax.set_xscale("log")
-        ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5), numticks=12))
-        ax.xaxis.set(major_formatter=FuncFormatter(lambda x, _: f"{x:g}"))
-        ax.xaxis.set(minor_formatter=NullFormatter())
-    return legend(ax)
 
 
 def tables(result: Optimum) -> dict[str, pd.DataFrame]:

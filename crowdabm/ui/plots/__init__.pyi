@@ -1,0 +1,17 @@
+from .run import (
+    answering as answering,
+    bans as bans,
+    effort as effort,
+    fairness as fairness,
+    leaks as leaks,
+    participation as participation,
+    payouts as payouts,
+    pc as pc,
+    spammers as spammers,
+    spending as spending,
+    terms as terms,
+    thresholds as thresholds,
+    wages as wages,
+)
+from .search import frontier as frontier, indices as indices
+from .sweep import differences as differences, heat_map as heat_map, lines as lines

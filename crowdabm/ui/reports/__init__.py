@@ -1,0 +1,1 @@
+"""One module for each kind of result: its tables, and its page."""
