@@ -139,7 +139,7 @@ def _table_rows(table: Any) -> list[Changes]:
         raise InputError(f"designs: should be 1 to {MAX_CELLS:,} rows of dotted keys and values")
     return [
         {
-            key: factors.plain(value)
+            key: paths.plain(value)
             for key, value in factors.flatten(row)
             if pd.isna(value) is not True
         }

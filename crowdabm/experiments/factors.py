@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from crowdabm.errors import InputError
 from crowdabm.scenario import toml
 from crowdabm.scenario.groups import Group
+from crowdabm.scenario.paths import plain
 from crowdabm.scenario.schema import Scenario
 
 MAX_CELLS = 500_000
@@ -86,17 +87,6 @@ def as_text(value: Any) -> str:
     if value is None:
         return "unset"
     return value if isinstance(value, str) else toml.format_value(value)
-
-
-def plain(value: Any) -> Any:
-    """NumPy values, tuples and schema tables as the values of a TOML file."""
-    if isinstance(value, BaseModel):
-        return value.model_dump(mode="json", exclude_none=True)
-    if isinstance(value, Mapping):
-        return {str(key): plain(inner) for key, inner in value.items() if inner is not None}
-    if isinstance(value, list | tuple):
-        return [plain(inner) for inner in value]
-    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def _factor(key: str, values: Any, pairs_are_ranges: bool) -> Factor:

@@ -13,14 +13,15 @@ from crowdabm.errors import InputError
 from crowdabm.experiments import designs, factors as factor, goals
 from crowdabm.experiments.goals import FIGURES, MEDIAN_WAGE, MOST_IDLE, Goal
 from crowdabm.experiments.proposing import Space
-from crowdabm.experiments.results import Displayed, Sweep, count
-from crowdabm.experiments.runner import Runner, Running, checked, save_tables
+from crowdabm.experiments.results import Sweep
+from crowdabm.experiments.runner import Runner, Running, save_tables
 from crowdabm.experiments.searching import Candidate, Search
 from crowdabm.experiments.sweeping import warn_of_failures
 from crowdabm.market import files
+from crowdabm.market.display import Displayed, count
 from crowdabm.market.intervals import half_width
 from crowdabm.rules.arrays import Floats
-from crowdabm.scenario.schema import Scenario
+from crowdabm.scenario.schema import Scenario, checked
 from crowdabm.scenario.tables import Table
 
 FRONTIER_RUNS = 8

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from html import escape
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,34 +13,8 @@ from crowdabm.errors import InputError, nearest
 from crowdabm.experiments import statistics, store
 from crowdabm.experiments.batches import RUN_COLUMNS
 from crowdabm.experiments.ledger import Ledger
+from crowdabm.market.display import Displayed, count
 from crowdabm.rules.arrays import Ints
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-class Displayed:
-    """Shows a heading, a table and notes, in a terminal or a notebook."""
-
-    @property
-    def notes(self) -> list[str]:
-        raise NotImplementedError
-
-    def _overview(self) -> tuple[str, pd.DataFrame]:
-        raise NotImplementedError
-
-    def __repr__(self) -> str:
-        heading, table = self._overview()
-        text = table.to_string(index=False, float_format="{:.4g}".format, max_rows=40)
-        return "\n".join([heading, text, *self.notes])
-
-    def _repr_html_(self) -> str:
-        heading, table = self._overview()
-        html = table.to_html(index=False, float_format="{:.4g}".format, max_rows=40)
-        return f"<p>{escape(heading)}</p>{html}" + "".join(
-            f"<p>{escape(n)}</p>" for n in self.notes
-        )
 
 
 @dataclass(eq=False, repr=False)
@@ -165,8 +138,8 @@ class Sweep(Displayed):
             yield f"{len(endings):,} of {total:,} runs stopped early. {endings.mode().iloc[0]}"
 
     def check_metrics(self, metrics: Sequence[str]) -> list[str]:
-        """These metrics, or all if none is named."""
-        known = self.metrics
+        """These metrics, or all if none is named. Some may come in a list."""
+        known, metrics = self.metrics, np.hstack([np.empty(0, str), *metrics]).tolist()
         for metric in metrics:
             if metric not in known:
                 hint = nearest(metric, known) if known else "no run has finished"

@@ -20,7 +20,7 @@ from crowdabm.experiments.results import Sweep, SweepInterrupted
 from crowdabm.market import files
 from crowdabm.market.running import deferred_interrupt
 from crowdabm.rules.arrays import Ints
-from crowdabm.scenario.schema import Scenario
+from crowdabm.scenario.schema import Scenario, checked
 from crowdabm.scenario.tables import Table
 
 MAX_RUNS = 10_000_000
@@ -260,12 +260,6 @@ class Runner:
         warmup, keep = self.warmup, self._options.keep_rounds
         code = self._packed if self._pool else b""
         return batches.Batch(self.scenario, changes, runs, warmup, keep, code, batches.product())
-
-
-def checked(scenario: Scenario | None) -> Scenario:
-    if scenario is not None and not isinstance(scenario, Scenario):
-        raise InputError("expected a Scenario: use Scenario.load or Scenario.from_dict")
-    return scenario or Scenario()
 
 
 def check_size(runs: int) -> None:

@@ -12,9 +12,10 @@ from pydantic import Field
 
 from crowdabm.errors import InputError
 from crowdabm.experiments import factors as factor
-from crowdabm.experiments.results import Displayed, Sweep
+from crowdabm.experiments.results import Sweep
 from crowdabm.experiments.runner import Runner, Running, check_size, save_tables
 from crowdabm.experiments.sweeping import warn_of_failures
+from crowdabm.market.display import Displayed
 from crowdabm.rules.arrays import Ints
 from crowdabm.scenario.schema import Scenario
 from crowdabm.scenario.tables import Table

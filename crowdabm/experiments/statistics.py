@@ -12,6 +12,7 @@ from crowdabm.experiments import factors
 from crowdabm.market import intervals
 from crowdabm.market.intervals import half_width, wilson
 from crowdabm.rules.arrays import Ints
+from crowdabm.scenario import paths
 
 
 def means(figures: pd.DataFrame, cell: Ints, tasks: pd.Series) -> pd.DataFrame:
@@ -51,7 +52,7 @@ def partners(cells: pd.DataFrame, baseline: Mapping[str, Any] | None) -> Ints:
         if key.lower() not in spellings:
             hint = nearest(key, cells) if spellings else "this sweep has no others"
             raise InputError(f"baseline: {key!r} is not a factor; {hint}")
-        is_baseline &= _has_level(cells[spellings.pop(key.lower())], factors.plain(level))
+        is_baseline &= _has_level(cells[spellings.pop(key.lower())], paths.plain(level))
     if not (chosen := np.flatnonzero(is_baseline)).size:
         raise InputError("baseline: no cell has all of these levels")
     if len(chosen) == 1 or not spellings:

@@ -18,11 +18,10 @@ from crowdabm.experiments.runner import (
     Runner,
     Running,
     check_size,
-    checked,
     replicated,
 )
 from crowdabm.rules.arrays import Floats, Ints
-from crowdabm.scenario.schema import Scenario
+from crowdabm.scenario.schema import Scenario, checked
 from crowdabm.scenario.tables import Table
 
 FEWEST_TO_STOP_ON = 5

@@ -16,7 +16,7 @@ from crowdabm.market.model import CrowdMarket
 from crowdabm.market.result import Result
 from crowdabm.rules import draws
 from crowdabm.rules.arrays import Bools, Ints
-from crowdabm.scenario.schema import Scenario
+from crowdabm.scenario.schema import Scenario, checked
 
 FILES = ("answers.csv", "truth.csv")
 MAX_ROWS = 50_000_000
@@ -36,7 +36,7 @@ def export_log(
 
     After Ctrl-C the files hold the finished rounds.
     """
-    folder, stop = Path(folder), None
+    scenario, folder, stop = checked(scenario), Path(folder), None
     check_size(scenario)
     files.check_free(folder, FILES, overwrite)
     with files.staged(folder) as scratch, ExitStack() as open_files:
@@ -58,8 +58,6 @@ def export_log(
 
 def check_size(scenario: Scenario) -> None:
     """Refuse a run that is planned to pass the limit. One with a budget may stop short of it."""
-    if not isinstance(scenario, Scenario):
-        raise InputError("expected a Scenario: use Scenario.load or Scenario.from_dict")
     rows = 0
     for rounds, stage in _stages(scenario):
         crowd = stage.population + round(stage.arrivals * scenario.rounds / 2)

@@ -22,7 +22,7 @@ from crowdabm.rules import draws
 from crowdabm.rules.arrays import Floats, Ints, Marks
 from crowdabm.rules.sheets import Sheets, as_votes
 from crowdabm.rules.study import Oracle, Truth
-from crowdabm.scenario.schema import Scenario
+from crowdabm.scenario.schema import Scenario, checked
 
 LOOPS = (GoldPool, Banning, Arrivals, LabourSupply, Tuner)
 """In the order in which they act."""
@@ -37,9 +37,7 @@ class CrowdMarket(Host):
     """The true classes of the latest round's tasks."""
 
     def __init__(self, scenario: Scenario | None = None, rng: Any = None) -> None:
-        scenario = Scenario() if scenario is None else scenario
-        if not isinstance(scenario, Scenario):
-            raise InputError("expected a Scenario: use Scenario.load or Scenario.from_dict")
+        scenario = checked(scenario)
         self.initial_settings = self.settings = scenario
         """The scenario as it now stands. Mesa keeps the name `scenario` for itself."""
         self.run_seed = scenario.seed if rng is None else _checked_seed(rng)

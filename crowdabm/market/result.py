@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from html import escape
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,6 +9,7 @@ import pandas as pd
 
 from crowdabm.errors import InputError
 from crowdabm.market import files, intervals, notes
+from crowdabm.market.display import Displayed, count
 from crowdabm.scenario import toml
 from crowdabm.scenario.schema import Scenario, check_format
 
@@ -18,7 +18,7 @@ COUNTS = ("round", "tasks", "worker", "sheets", "answers", "right_answers")
 
 
 @dataclass(eq=False, repr=False)
-class Result:
+class Result(Displayed):
     settings: dict[str, Any]
     """The resolved scenario as plain tables, readable without the user's own kinds and rules."""
     rounds: pd.DataFrame
@@ -87,12 +87,6 @@ class Result:
         rounds, workers = read("rounds", "round", "cost"), read("workers", "worker", "earnings")
         return cls(settings, rounds, workers, history, provenance)
 
-    def __repr__(self) -> str:
-        heading = f"Result of {len(self.rounds):,} rounds with {len(self.workers):,} workers"
-        return "\n".join(
-            [heading, self.summary.to_string(float_format="{:.4f}".format), *self.notes]
-        )
-
-    def _repr_html_(self) -> str:
-        remarks = "".join(f"<p>{escape(note)}</p>" for note in self.notes)
-        return self.summary.to_html(float_format="{:.4f}".format) + remarks
+    def _overview(self) -> tuple[str, pd.DataFrame]:
+        size = f"{count(len(self.rounds), 'round')} with {count(len(self.workers), 'worker')}"
+        return f"Result of {size}", self.summary.reset_index()

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from crowdabm.rules import draws
-from crowdabm.rules.arrays import INDEX, Ints, Keys
-from crowdabm.rules.sheets import look_up
+from crowdabm.rules.arrays import INDEX, Ints, Keys, kernel
 from crowdabm.scenario.distributions import realise
 from crowdabm.scenario.parts import Questions
 from crowdabm.scenario.sections import Task
@@ -18,6 +17,8 @@ if TYPE_CHECKING:
 
 SHORTEST_RUN = 24
 """NumPy broadcasts a trait along fewer tasks than this more slowly than it can be repeated."""
+_BITS = 24
+"""Enough for a row or a task, within the size limits."""
 
 
 @dataclass
@@ -76,16 +77,28 @@ class Assigner:
         return self._to_everyone[tasks]
 
     def _to_some(self, keys: Keys, workers: int) -> Assignment:
-        chosen = draws.samples(keys, draws.key("assignment"), self._pool, workers).ravel()
-        classes = look_up(self._crowd.columns["class"], chosen)
-        parts = [np.flatnonzero(classes == number) for number in range(len(self._crowd.classes))]
-        order = np.concatenate(parts)
+        """Sheets go by class and then by row, so that a large pool's columns are read in order."""
+        chosen = draws.samples(keys, draws.key("assignment"), self._pool, workers)
+        classes = self._crowd.classes
+        sheets = _pack(chosen, self._crowd.columns["class"])
+        sheets.sort()
+        ends = sheets.searchsorted(np.arange(len(classes) + 1) << 2 * _BITS)
         return Assignment(
-            worker=chosen[order],
-            task=(order // workers).astype(INDEX),
+            worker=(sheets >> _BITS).astype(INDEX) & (2**_BITS - 1),
+            task=sheets.astype(INDEX) & (2**_BITS - 1),
             span=1,
-            classes=list(zip(self._crowd.classes, map(len, parts), strict=True)),
+            classes=list(zip(classes, np.diff(ends).tolist(), strict=True)),
         )
+
+
+@kernel
+def _pack(chosen: Ints, class_of: Ints) -> Ints:
+    """Each sheet's class, worker and task as one number."""
+    sheets = np.empty(chosen.shape, np.int64)
+    for task in range(len(chosen)):
+        for slot, row in enumerate(chosen[task]):
+            sheets[task, slot] = (class_of[row] << _BITS | row) << _BITS | task
+    return sheets.ravel()
 
 
 def draw_difficulty(keys: Keys, task: Task, questions: Questions) -> dict[str, Any]:

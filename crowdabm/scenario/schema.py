@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from crowdabm.errors import InputError, nearest
+from crowdabm.errors import InputError, nearest, visible
 from crowdabm.rules.catalogue import PAYMENT_RULES
 from crowdabm.rules.registry import Registry
 from crowdabm.scenario import paths, toml
@@ -44,8 +44,10 @@ def _by_round(schedule: Any) -> Any:
     for round, changes in schedule.items():
         if not re.fullmatch("[1-9][0-9]{0,8}", str(round)) or not isinstance(changes, Mapping):
             raise BadKey(str(round), "should be a round's number with a table of changes")
+        if None in changes.values():
+            raise BadKey(str(round), 'cannot store None; use false for a part, "all" for workers')
     rounds = sorted(schedule, key=int)
-    return {str(round): paths.flatten(_plain(schedule[round])) for round in rounds}
+    return {str(round): paths.flatten(paths.plain(schedule[round])) for round in rounds}
 
 
 def _default_crowd() -> dict[str, Group]:
@@ -108,7 +110,7 @@ class Scenario(Table):
         for keys, value in sorted(edits, key=lambda edit: (len(edit[0]), edit[0][-1] != "kind")):
             if keys[0] == "crowd" and len(keys) > 2:
                 _prepare_group(settings["crowd"], keys, value)
-            paths.assign(settings, keys, _plain(value))
+            paths.assign(settings, keys, paths.plain(value))
         return self.from_dict(settings)
 
     def amend(self, changes: Mapping[str, Any]) -> Self:
@@ -135,7 +137,7 @@ class Scenario(Table):
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
         for name in self.crowd:
-            if not name.strip() or re.search(r"[\x00-\x1f\x7f-\x9f]", name):
+            if not name.strip() or visible(name) != name:
                 raise BadKey("crowd", f"a group's name must be visible text, not {name!r}")
         if not self.population:
             raise BadKey("crowd", "has no workers")
@@ -183,6 +185,13 @@ class Scenario(Table):
         return self
 
 
+def checked(scenario: Scenario | None) -> Scenario:
+    """A function's scenario argument. None is the default market."""
+    if not isinstance(scenario, Scenario | None):
+        raise InputError("expected a Scenario: use Scenario.load or Scenario.from_dict")
+    return Scenario() if scenario is None else scenario
+
+
 def check_format(provenance: Any) -> None:
     """Refuse files that a later release wrote in a format of its own."""
     stored = provenance.get("format", FORMAT) if isinstance(provenance, Mapping) else provenance
@@ -201,10 +210,3 @@ def _prepare_group(crowd: dict[str, Any], keys: list[str], value: Any) -> None:
     elif name not in crowd and keys[2].lower() != "kind":
         hint = nearest(name, crowd, prefix="crowd.")
         raise InputError(f"crowd.{name}: unknown group (give its kind to add it); {hint}")
-
-
-def _plain(value: Any) -> Any:
-    """NumPy values as Python's, and tables as copies that later edits may change."""
-    if isinstance(value, Mapping):
-        return {key: _plain(inner) for key, inner in value.items()}
-    return value.tolist() if hasattr(value, "tolist") else value

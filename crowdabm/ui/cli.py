@@ -8,7 +8,7 @@ from pkgutil import iter_modules
 import typer
 
 from crowdabm import __version__
-from crowdabm.errors import InputError
+from crowdabm.errors import InputError, visible
 from crowdabm.ui import commands
 
 app = typer.Typer(
@@ -28,6 +28,5 @@ def main() -> None:
         app(prog_name="crowdabm")
     except (InputError, OSError, MemoryError) as error:
         message = "out of memory" if isinstance(error, MemoryError) else str(error)
-        visible = "".join(c if c.isprintable() else repr(c)[1:-1] for c in message)
-        print(f"error: {visible}", file=sys.stderr)
+        print(f"error: {visible(message)}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -75,8 +75,9 @@ def arguments(kind: str, given: Mapping[str, Any], *own: str) -> dict[str, Any]:
 @contextmanager
 def watched(label: str = "Runs") -> Iterator[Callable[[int, int], None]]:
     """Yields `on_progress`. On Ctrl-C, says what is saved."""
-    from crowdabm.experiments.results import SweepInterrupted, count
+    from crowdabm.experiments.results import SweepInterrupted
     from crowdabm.experiments.sweeping import FailedRuns
+    from crowdabm.market.display import count
     from crowdabm.ui import terminal
 
     bar, shown, size = ExitStack(), 0, 0

@@ -10,22 +10,24 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 
+from crowdabm.errors import visible
+
 
 def _console(stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
 def say(text: str, style: str | None = None) -> None:
-    _console().print(text, style=style, soft_wrap=True)
+    _console().print(visible(text), style=style, soft_wrap=True)
 
 
 def show_table(title: str, table: pd.DataFrame) -> None:
     """Print the columns, the first on the left and the rest on the right."""
     shown = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for number, name in enumerate(table.columns):
-        shown.add_column(str(name), justify="right" if number else "left", overflow="fold")
+        shown.add_column(visible(str(name)), justify="right" if number else "left", overflow="fold")
     for row in table.itertuples(index=False):
-        shown.add_row(*map(str, row))
+        shown.add_row(*(visible(str(cell)) for cell in row))
     say(title, style="bold")
     _console().print(shown, "")
 

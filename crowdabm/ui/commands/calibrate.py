@@ -47,5 +47,5 @@ def calibrate(
         terminal.show_table(title, table)
     terminal.say(UNIDENTIFIED)
     for note in calibration.notes:
-        terminal.say("".join(c if c.isprintable() else "?" for c in note), style="yellow")
+        terminal.say(note, style="yellow")
     terminal.say(f"The scenario is {folder / FILES[0]}. Open {folder / FILES[1]}")

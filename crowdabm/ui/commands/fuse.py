@@ -83,7 +83,7 @@ def fuse(
         shown = scores[["accuracy", "coverage"]].map("{:.1%}".format).reset_index()
         terminal.show_table(f"Against {scores['scored'].iloc[0]:,} true labels", shown)
     for note in fusion.log.notes:
-        terminal.say("".join(c if c.isprintable() else "?" for c in note), style="yellow")
+        terminal.say(note, style="yellow")
     terminal.say(f"Labels are in {labels_file}, and workers in {workers_file}")
 
 

@@ -36,7 +36,7 @@ def optimize(
 
     with shared.watched("Designs") as on_progress:
         result = optimizing.optimize(**arguments, on_progress=on_progress)
-    terminal.say(f"{result.goal} (--min-wage).\n")
+    terminal.say(f"{result.goal} (--min-wage).")
     for title, table in report.tables(result).items():
         terminal.show_table(title, table)
     if result.best and result.sweep.folder:

@@ -13,8 +13,9 @@ import pandas as pd
 
 from crowdabm.errors import InputError
 from crowdabm.experiments import factors, store, sweeping
-from crowdabm.experiments.results import Sweep, count
+from crowdabm.experiments.results import Sweep
 from crowdabm.market import running
+from crowdabm.market.display import count
 from crowdabm.market.model import CrowdMarket
 from crowdabm.market.result import Result
 from crowdabm.scenario.schema import Scenario

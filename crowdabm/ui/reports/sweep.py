@@ -7,7 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from crowdabm.experiments.results import Sweep, count
+from crowdabm.experiments.results import Sweep
+from crowdabm.market.display import count
 from crowdabm.scenario import toml
 from crowdabm.ui.digest import interval
 from crowdabm.ui.page import Plot, Section, write_page
