@@ -25,7 +25,7 @@ ROUNDS = {
     "skip_rate_est, accuracy_est, skippers_est, guessers_est": "The estimator's figures for those",
     "skippers_mixture, guessers_mixture": "The `mixture` counts, where it is the estimator or "
     "`bayes` is scored",
-    "tasks, sheets": "How many were posted and handed in. Both are 0 while the market is empty",
+    "tasks, sheets": "How many were posted and handed in. Both are 0 in an idle round",
     "honest_wage": "Honest workers' pay over their hours",
     "spammer_spending": "The share of payouts that went to spammers and cheats",
     "payouts, fees, gold_cost": "The parts of `cost`; with a fee or `[gold_pool]`",
@@ -66,7 +66,8 @@ ignore case; group names keep theirs. Any key has a dotted path, such as
 
 ## Groups
 
-Each `[crowd.<name>]` table is one group. To add a group by dotted path, give its `kind`.
+Each `[crowd.<name>]` table is one group. To add a group by dotted path, give its `kind`. When
+a group's kind is replaced, traits that were at the old kind's defaults take the new kind's.
 
 {group}
 
@@ -87,7 +88,7 @@ tail that strays past the trait's own range is truncated there, and the saved sc
 ## Optional parts
 
 A part is off until the scenario has its table, even an empty one. `--set labour=true` switches
-one on with its defaults, and `false` switches it off.
+one on with its defaults. `false` switches it off, and unsets any other key that has no default.
 
 {parts}
 
@@ -96,7 +97,7 @@ one on with its defaults, and `false` switches it off.
 Dotted keys that change from that round on. Anything may change but `seed`, `rounds`, `history`,
 `metrics`, the schedule and a group's kind. A changed trait keeps each worker's rank in its group.
 A changed `count` adds workers, or removes the latest. From Python, `model.change({{...}})` does
-the same between rounds.
+the same between rounds, and the result's scenario has it in its schedule.
 
 ```toml
 [schedule.20]

@@ -81,7 +81,7 @@ def _fuse_round(
     estimator = Paper()
     estimator.accuracy_from = "gold" if len(sheets.gold) else "majority"
     weights = np.empty(sheets.votes.shape)
-    weights[:] = rule.weigh(sheets, estimator.estimate(sheets))
+    weights[:] = rule.checked_weights(sheets, estimator.estimate(sheets))
     ballots = rule.ballots(sheets, tie_keys(log, items.max(axis=1)))
 
     def total(votes: Ints, weights: Floats) -> Floats:

@@ -22,7 +22,7 @@ ACCOUNTS = ("sheets", "answers", "right_answers", "earnings", "hours")
 RESERVED = {
     *ACCOUNTS,
     *Group.model_fields,
-    *("worker", "group", "group_key", "key", "class", "honest", "present", "active"),
+    *("worker", "group", "group_key", "key", "class", "honest", "present", "allowed", "active"),
     *("threshold", "effort", "expected_pay", "informed", "gold_record", "banned", "returned"),
 }
 """The market's own columns and keys, which no trait or state may share a name with."""
@@ -47,6 +47,7 @@ class Crowd:
             "key": np.empty(0, np.uint64),
             "group_key": np.empty(0, np.uint64),
             "present": np.empty(0, bool),  # in `model.agents`, working or not
+            "allowed": np.empty(0, bool),  # present, and not set inactive by hand
             "active": np.empty(0, bool),
             "honest": np.empty(0, bool),
             **{account: np.empty(0) for account in ACCOUNTS},
@@ -81,6 +82,11 @@ class Crowd:
         """The agent of each row."""
         self.make_agents()
         return self._agents
+
+    @property
+    def has_agents(self) -> bool:
+        """Whether anyone has looked at an agent yet."""
+        return bool(self._agents)
 
     def make_agents(self) -> None:
         """Give an agent to each row that has none yet."""
@@ -118,21 +124,17 @@ class Crowd:
             self.columns[name] = np.zeros((len(self.columns["key"]), *shape))
         return self.columns[name]
 
-    def regroup(self, name: str, group: Group) -> None:
-        """Follow a change to a group's settings. Members keep their ranks in a changed trait."""
-        old = self.groups.get(name)
+    def regroup(self, name: str, group: Group, keys: set[str]) -> None:
+        """Take up these keys of a group's settings. Members keep their ranks in a trait."""
         self.groups[name] = group
         self._members.setdefault(name, 0)
         rows = np.flatnonzero(self["present"] & (self["group"] == list(self.groups).index(name)))
-        if old:
-            changed = {trait for trait, now in group.traits.items() if now != old.traits[trait]}
-            if "redraw" in changed:
-                changed |= {"skip", "accuracy"}
-            for cls, members in self.by_class(rows):
-                for trait in changed & traits_of(cls).keys():
-                    keys = self.columns["key"][members]
-                    self.write(trait, members, cls._draw_trait(trait, group, keys))
-        if not old or old.count != group.count:
+        traits = keys | {"skip", "accuracy"} if "redraw" in keys else keys
+        for cls, members in self.by_class(rows):
+            for trait in traits & group.traits.keys() & traits_of(cls).keys():
+                values = cls._draw_trait(trait, group, self.columns["key"][members])
+                self.write(trait, members, values)
+        if "count" in keys:
             self.recruit(name, max(group.count - len(rows), 0))
             for row in rows[group.count :]:
                 self.agents[row].remove()
@@ -211,6 +213,7 @@ class Crowd:
             "key": keys,
             "group_key": group_key,
             "present": True,
+            "allowed": True,
             "active": True,
             "honest": cls.honest,
         }

@@ -26,7 +26,10 @@ ESTIMATED = [f"{figure}_est" for figure in Estimate._fields]
 
 def metric(function: Metric) -> Metric:
     """Let a scenario's `metrics` name this function of the model, to log it in every round."""
-    METRICS.add(function.__name__, function)
+    name = function.__name__.lower()
+    if name in COUNTS or name.startswith(("pc_", "pay_", "answered_", "active_", "wage_")):
+        raise InputError(f"metric {name}: built-in columns are named like that; pick another name")
+    METRICS.add(name, function)
     return function
 
 
@@ -68,9 +71,9 @@ def _moving_parts(model: "CrowdMarket") -> dict[str, float]:
     """The settings and head counts that a scenario has set in motion."""
     figures: dict[str, float] = {}
     settings, crowd = model.settings, model.crowd
-    if settings.tuning or model.initial_settings.schedule:
+    if settings.tuning or model.changes:
         figures["threshold"] = settings.payment.threshold
-    if settings.labour or settings.bans or settings.arrivals or model.initial_settings.schedule:
+    if settings.labour or settings.bans or settings.arrivals or model.changes:
         active = np.bincount(crowd["group"][crowd["active"]], minlength=len(crowd.groups)).tolist()
         figures["participation"] = ratio(sum(active), int(crowd["present"].sum()))
         figures.update(zip((f"active_{name}" for name in crowd.groups), active, strict=True))

@@ -22,6 +22,7 @@ from crowdabm.rules import draws
 from crowdabm.rules.arrays import Floats, Ints, Marks
 from crowdabm.rules.sheets import Sheets, as_votes
 from crowdabm.rules.study import Oracle, Truth
+from crowdabm.scenario import paths
 from crowdabm.scenario.schema import Scenario, checked
 
 LOOPS = (GoldPool, Banning, Arrivals, LabourSupply, Tuner)
@@ -38,7 +39,7 @@ class CrowdMarket(Host):
 
     def __init__(self, scenario: Scenario | None = None, rng: Any = None) -> None:
         scenario = checked(scenario)
-        self.initial_settings = self.settings = scenario
+        self._initial_settings = self.settings = scenario
         """The scenario as it now stands. Mesa keeps the name `scenario` for itself."""
         self.run_seed = scenario.seed if rng is None else _checked_seed(rng)
         super().__init__(rng=self.run_seed)
@@ -49,7 +50,9 @@ class CrowdMarket(Host):
         self.figures: dict[str, float] = {}
         """The latest round's row of the log."""
         self.datacollector = metrics.RoundCollector()
-        self._schedule = {int(round): c for round, c in (scenario.schedule or {}).items()}
+        self.changes = {int(round): c for round, c in (scenario.schedule or {}).items()}
+        """By round: what is scheduled, and what `change` has done."""
+        self._schedule = dict(self.changes)
         self.crowd = Crowd(self)
         self._history = records.History(self.crowd) if scenario.history else None
         self.requester = Requester(self)
@@ -73,20 +76,33 @@ class CrowdMarket(Host):
         self._collect()
 
     def change(self, changes: Mapping[str, Any]) -> None:
-        """Change dotted keys of the scenario from the next round on, as a schedule does."""
+        """Change dotted keys from the next round on. The result's scenario has it as scheduled."""
+        self.adopt(changes)
+        due = self._schedule.get(self.round + 1, {})
+        done = self.changes.get(self.round + 1, {})
+        self.changes[self.round + 1] = done | paths.storable(changes) | due
+
+    def adopt(self, changes: Mapping[str, Any]) -> None:
+        """Make a change that the scenario already accounts for."""
         before, self.settings = self.settings, self.settings.amend(changes)
         self.requester.follow_settings()
         self.crowd.forget_choices()
+        named = [paths.split({"crowd": dict(self.settings.crowd)}, path) for path in changes]
         for name, group in self.settings.crowd.items():
-            if group != before.crowd.get(name):
-                self.crowd.regroup(name, group)
+            old = dict(before.crowd.get(name, ()))
+            keys = {key for key, value in group if old.get(key) != value}
+            keys |= {p[2].lower() for p in named if p[:2] == ["crowd", name] and len(p) > 2}
+            if keys:
+                self.crowd.regroup(name, group, keys)
         self._switch_loops()
 
     def result(self) -> Result:
         """The tables, as of the latest round."""
+        settings = self._initial_settings.to_dict() | {"seed": self.run_seed}
+        schedule = {str(round): self.changes[round] for round in sorted(self.changes)}
         workers = records.workers_table(self.crowd)
         return Result(
-            settings=self.initial_settings.to_dict() | {"seed": self.run_seed},
+            settings=settings | ({"schedule": schedule} if schedule else {}),
             rounds=self.datacollector.table(),
             workers=workers,
             history=self._history and self._history.table(workers),
@@ -94,26 +110,25 @@ class CrowdMarket(Host):
         )
 
     def _open_round(self) -> bool:
-        """Whether there is work. An empty market idles if workers may yet come, and else ends."""
+        """Whether there is work. If not, the market idles while that may change, or else ends."""
         if changes := self._schedule.pop(self.round + 1, None):
-            self.change(changes)
-        empty = not self.crowd.roster
-        if (
-            empty
-            and not self._schedule
-            and not any(x.may_bring_workers for x in self.loops.values())
-        ):
-            self.running, self.ending = False, "The market is empty: no workers are left."
-            return False
-        if not empty and not self.requester.affordable:
-            self.running, self.ending = False, "The budget is spent: it cannot cover one more task."
+            self.adopt(changes)
+        if not self.crowd.roster:
+            obstacle = "The market is empty: no workers are left."
+            may_pass = any(loop.may_bring_workers for loop in self.loops.values())
+        elif not self.requester.affordable:
+            obstacle, may_pass = "The budget is spent: it cannot cover one more task.", False
+        else:
+            obstacle, may_pass = None, True
+        if not (may_pass or any(round <= self.settings.rounds for round in self._schedule)):
+            self.running, self.ending = False, obstacle
             return False
         self.round, self.ending = self.round + 1, None
-        if empty:
+        if obstacle:
             self.figures = metrics.measure_idle(self)
             self._learn(None)
             self._collect()
-        return not empty
+        return not obstacle
 
     def _respond(self, tasks: Tasks) -> Marks:
         task, assignment = self.settings.task, tasks.assignment
@@ -156,7 +171,11 @@ class CrowdMarket(Host):
 
     def _switch_loops(self) -> None:
         on = [loop for loop in LOOPS if getattr(self.settings, loop.table)]
-        self.loops = {loop.table: self.loops.get(loop.table) or loop(self) for loop in on}
+        running, self.loops = dict(self.loops), {}
+        for loop in on:
+            self.loops[loop.table] = running.pop(loop.table, None) or loop(self)
+        for stopped in running.values():
+            stopped.stop()
 
 
 def _checked_seed(seed: object) -> int:

@@ -13,10 +13,14 @@ def remarks(result: "Result") -> Iterator[str]:
     if result.ending:
         planned = result.settings["rounds"]
         yield f"Stopped after {len(result.rounds):,} of {planned:,} rounds. {result.ending}"
+    if late := [
+        r for r in result.settings.get("schedule", ()) if int(r) > result.settings["rounds"]
+    ]:
+        yield f"The schedule's round {late[0]} lies beyond the run, so it changed nothing."
     if not result.has_work:
         return
     if idle := int((result.rounds["tasks"] == 0).sum()):
-        yield f"The market stood empty for {idle:,} rounds, waiting for workers."
+        yield f"The market stood idle for {idle:,} rounds, waiting for workers or money."
     if result.rounds["skip_rate"].isna().all():
         yield "No honest worker handed in a sheet, so the true skip rate and accuracy are missing."
     elif result.rounds["skip_rate"].mean() > COLLAPSE:

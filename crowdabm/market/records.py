@@ -1,12 +1,13 @@
 """The tables about workers."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from crowdabm.market.crowd import ACCOUNTS, Crowd, Gains, kind_of
-from crowdabm.market.workers import ProspectWorker
+from crowdabm.market.workers import ProspectWorker, Worker
 from crowdabm.scenario.kinds import traits_of
 
 
@@ -24,6 +25,11 @@ def workers_table(crowd: Crowd) -> pd.DataFrame:
         table[trait] = pd.Series(crowd[trait]).where(has_it).infer_objects()
     chooses = np.array([issubclass(cls, ProspectWorker) for cls in crowd.classes])[crowd["class"]]
     table["threshold"] = np.where(chooses, crowd.thresholds[0, : len(crowd)], np.nan)
+    for number, cls in enumerate(crowd.classes):
+        if cls.threshold is not Worker.threshold:  # a user's own
+            rows = np.flatnonzero(crowd["class"] == number)
+            with suppress(AttributeError):  # it may need a question at hand
+                table["threshold"][rows] = [crowd.agents[row].threshold for row in rows]
     if crowd.model.settings.effort:
         table["effort"] = crowd["effort"].copy()
     if "banned" in crowd.columns:

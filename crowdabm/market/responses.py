@@ -7,17 +7,15 @@ from typing import Any
 import numpy as np
 
 from crowdabm.errors import InputError
+from crowdabm.market import overrides
 from crowdabm.market.crowd import Crowd
 from crowdabm.market.question import Question
 from crowdabm.market.tasks import Tasks
 from crowdabm.market.workers import Worker
 from crowdabm.rules.arrays import Floats, Ints, Marks, Values
-from crowdabm.scenario.kinds import per_class
 
 BLOCK = 48_000
 """Responses per block: its arrays fit in the second-level cache."""
-
-STEPS = {"perceive", "decide", "answer", "report"}
 
 
 def collect(crowd: Crowd, tasks: Tasks, levels: int) -> Marks:
@@ -33,7 +31,8 @@ def collect(crowd: Crowd, tasks: Tasks, levels: int) -> Marks:
             crowd.question = Question(tasks, crowd.columns, authors, task[block])
             rows = authors[:, :1].astype(np.intp)
             option, right = _respond_in_block(crowd, cls, rows, levels)
-            option, sign = _checked(option, levels, cls), np.asarray(right, bool).view(np.int8)
+            option, sign = np.asarray(option), np.asarray(right, bool).view(np.int8)
+            option = option.view(np.int8) if option.dtype == bool else option
             np.multiply(option, sign + sign - 1, out=marks[:, *block], casting="unsafe")
     del crowd.question
     return marks.reshape(tasks.length, -1)
@@ -42,12 +41,12 @@ def collect(crowd: Crowd, tasks: Tasks, levels: int) -> Marks:
 def let_learn(crowd: Crowd) -> None:
     """Call `step` on the active workers whose class has one of its own."""
     for cls, rows in crowd.roster:
-        if "step" in overrides(cls):
+        if "step" in overrides.unbatched(cls):
             agents = crowd.agents
             for row in rows.tolist():
                 agents[row].step()
         elif cls.step is not Worker.step:
-            crowd.stand_in(cls, rows).step()
+            _stand_in(crowd, cls, rows).step()
 
 
 def expected_accuracy(crowd: Crowd) -> Floats:
@@ -58,37 +57,15 @@ def expected_accuracy(crowd: Crowd) -> Floats:
     """
     accuracy = np.full(len(crowd), 0.5)
     for cls, rows in crowd.roster:
-        if "expected_accuracy" in overrides(cls):
+        if {"expected_accuracy", "threshold"} & overrides.unbatched(cls):
             accuracy[rows] = [crowd.agents[row].expected_accuracy for row in rows]
             continue
-        many = crowd.stand_in(cls, rows)
+        many = _stand_in(crowd, cls, rows)
         accuracy[rows] = many.expected_accuracy
-        if many._off_formula or not all(_is_built_in(getattr(cls, step)) for step in STEPS):
+        steps = (getattr(cls, step) for step in overrides.STEPS)
+        if many._off_formula or not all(map(overrides.is_built_in, steps)):
             accuracy[rows] = (many.right_answers + 20 * accuracy[rows]) / (many.answers + 20)
     return accuracy
-
-
-@per_class
-def overrides(cls: type[Worker]) -> set[str]:
-    """The methods and properties that a user's class replaces with code not marked as batched."""
-    built_in = next(base for base in cls.__mro__ if _is_built_in(base))
-    replaced = set()
-    for name in dir(built_in):
-        own = getattr(cls, name, None)
-        code = own.fget if isinstance(own, property) else own
-        if name.startswith("_") or not callable(code):
-            continue
-        if (
-            not _is_built_in(code)
-            and not hasattr(code, "batched")
-            and own != getattr(built_in, name)
-        ):
-            replaced.add(name)
-    return replaced - {"remove", "advance", "create_agents", "from_dataframe"}
-
-
-def _is_built_in(code: object) -> bool:
-    return getattr(code, "__module__", "").startswith("crowdabm.")
 
 
 def _blocks(tasks: Tasks) -> Iterator[tuple[type[Worker], tuple[slice, slice]]]:
@@ -102,9 +79,22 @@ def _blocks(tasks: Tasks) -> Iterator[tuple[type[Worker], tuple[slice, slice]]]:
                 yield cls, (slice(top, min(top + height, end)), slice(left, left + sheets))
 
 
-def _respond(worker: Worker, levels: int) -> tuple[Values, Values]:
+def _stand_in(crowd: Crowd, cls: type[Worker], rows: Ints) -> Worker:
+    """Where agents have their own values for a class attribute, it holds an array of them."""
+    many = crowd.stand_in(cls, rows)
+    for name, usual in overrides.plain_attributes(cls).items() if crowd.has_agents else ():
+        agents = crowd.agents
+        values = [getattr(agents[row], name) for row in rows.ravel().tolist()]
+        if any(value is not usual for value in values):
+            setattr(many, name, np.reshape(values, rows.shape))
+    return many
+
+
+def _respond(worker: Worker, levels: int, ours: bool) -> tuple[Values, Values]:
     confidence = worker.perceive()
-    ours = _is_built_in(type(worker))  # a user's `confidence += x` must not reach the later steps
+    if not (ours or np.all(abs(confidence - 0.5) <= 1.5)):
+        raise InputError(f"{type(worker).__name__}.perceive must give a chance, from 0 to 1")
+    # The copy keeps a user's `confidence += x` from reaching the later steps.
     option = worker.decide(confidence if ours else +confidence)
     if levels > 1 and np.asarray(option).dtype == bool:
         option = option * worker.report(confidence, levels)
@@ -112,15 +102,22 @@ def _respond(worker: Worker, levels: int) -> tuple[Values, Values]:
 
 
 def _respond_in_block(crowd: Crowd, cls: type[Worker], rows: Ints, levels: int) -> Any:
-    """One overridden step is looped alone. More may share state, so then all steps are."""
-    many = crowd.stand_in(cls, rows)
-    own = overrides(cls) - {"step", "expected_accuracy"}
-    if len(own) > 1 or own - STEPS:
-        responses = _one_by_one(crowd, rows, partial(_respond, levels=levels))
-        return responses[..., 0], responses[..., 1]
-    for step in own:
-        setattr(many, step, partial(_one_by_one, crowd, rows, getattr(cls, step)))
-    return _respond(many, levels)
+    if overrides.is_built_in(cls):
+        return _respond(crowd.stand_in(cls, rows), levels, ours=True)
+    steps = overrides.lone_steps(cls)
+    if steps is None or (levels > 1 and "decide" in steps):  # an array would make True level 1
+        responses = _one_by_one(crowd, rows, partial(_respond, levels=levels, ours=False))
+        option, right = responses[..., 0], responses[..., 1]
+    else:
+        many = _stand_in(crowd, cls, rows)
+        for step in steps:
+            setattr(many, step, partial(_one_by_one, crowd, rows, getattr(cls, step)))
+        option, right = _respond(many, levels, ours=False)
+    if not _is_whole_up_to(levels, option):
+        raise InputError(f"{cls.__name__} must choose True, False or an option from 0 to {levels}")
+    if not _is_whole_up_to(1, right):
+        raise InputError(f"{cls.__name__}.answer must say whether it is right: True or False")
+    return option, right
 
 
 def _one_by_one(crowd: Crowd, rows: Ints, step: Callable[..., Any], *inputs: Values) -> Values:
@@ -143,11 +140,8 @@ def _one_by_one(crowd: Crowd, rows: Ints, step: Callable[..., Any], *inputs: Val
     return np.moveaxis(array.reshape(runs, span, length, *array.shape[1:]), 2, 0)
 
 
-def _checked(option: Values, levels: int, cls: type[Worker]) -> Values:
-    option = np.asarray(option)
-    if option.dtype == bool:
-        return option.view(np.int8)
-    whole = option.dtype.kind in "iu" or (option.dtype.kind == "f" and not (option % 1).any())
-    if not whole or option.min() < 0 or option.max() > levels:
-        raise InputError(f"{cls.__name__} must choose True, False or an option from 0 to {levels}")
-    return option
+def _is_whole_up_to(most: int, values: Values) -> bool:
+    values = np.asarray(values)
+    if values.dtype.kind not in "iuf":
+        return values.dtype == bool
+    return values.min() >= 0 and values.max() <= most and not (values % 1).any()

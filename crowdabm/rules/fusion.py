@@ -34,13 +34,19 @@ class FusionRule:
         self, sheets: Sheets, estimate: Estimate, classes: int, decode: str, ties: Keys
     ) -> Ints:
         """Each task's class. `ties` holds one random key per task."""
+        weights = self.checked_weights(sheets, estimate)
+        return DECODERS[decode](self.ballots(sheets, ties), weights, sheets.task, classes, ties)
+
+    def checked_weights(self, sheets: Sheets, estimate: Estimate) -> Floats:
         weights: Any = np.asarray(self.weigh(sheets, estimate), np.float64)
         if weights.shape not in (sheets.task.shape, sheets.votes.shape):
             raise InputError(
                 f"{type(self).__name__}.weigh must return one weight per sheet "
                 f"{sheets.task.shape} or per answer {sheets.votes.shape}, not {weights.shape}"
             )
-        return DECODERS[decode](self.ballots(sheets, ties), weights, sheets.task, classes, ties)
+        if not np.isfinite(weights).all():
+            raise InputError(f"{type(self).__name__}.weigh gave a weight that is NaN or infinite")
+        return weights
 
 
 class CountRule(FusionRule):

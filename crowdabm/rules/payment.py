@@ -46,6 +46,8 @@ class PaymentRule:
         gold = np.full((self.gold, 2 * top + 1), top, np.int8)
         gold[0] = np.arange(-top, top + 1)
         share = self._checked_share(gold)
+        if np.abs(share - self._checked_share(gold[::-1].copy())).max() > 1e-9:
+            raise InputError(f"{type(self).__name__}.share may not depend on the gold's order")
         gain, loss = share[top + 1 :] - share[top], share[top] - share[top - 1 :: -1]
         return np.column_stack([gain, loss]).clip(min=0)
 

@@ -1,6 +1,7 @@
 """The kinds of worker that a scenario can name, and their traits. The market adds behaviour."""
 
 from functools import cache
+from inspect import getattr_static
 from typing import Any, ClassVar, cast
 
 from crowdabm.errors import InputError, nearest
@@ -17,6 +18,15 @@ def per_class(function: Function) -> Function:
     return cast(Function, cache(function))
 
 
+def _declared(kind: type) -> dict[str, Trait]:
+    return {
+        name: trait
+        for base in reversed(kind.__mro__)
+        for name, trait in vars(base).items()
+        if isinstance(trait, Trait)
+    }
+
+
 class Kind:
     """Anything with traits. Subclassing with `kind="..."` makes it usable in a scenario."""
 
@@ -24,12 +34,11 @@ class Kind:
 
     def __init_subclass__(cls, kind: str | None = None) -> None:
         super().__init_subclass__()
-        for name, value in list(vars(cls).items()):
-            inherited = getattr(super(cls, cls), name, None)
-            if isinstance(inherited, Trait) and not isinstance(value, Trait):
+        for name, trait in _declared(cls).items():
+            if (value := getattr_static(cls, name)) is not trait:  # as in `beta = 3.0`, or a mixin
                 if hasattr(value, "__get__"):
                     raise InputError(f"{cls.__name__}.{name} is a trait; assign to it in `step`")
-                setattr(cls, name, inherited.with_default(value))  # as in `beta = 3.0`
+                setattr(cls, name, trait.with_default(value))
         cls.kind = kind.lower() if kind else cls.kind
         WORKER_KINDS.add(kind, cls)
 
@@ -37,13 +46,7 @@ class Kind:
 @per_class
 def traits_of(kind: type[Kind]) -> dict[str, Trait]:
     """A kind's traits by name, the advanced ones last."""
-    traits = {
-        name: trait
-        for base in reversed(kind.__mro__)
-        for name, trait in vars(base).items()
-        if isinstance(trait, Trait)
-    }
-    return dict(sorted(traits.items(), key=lambda named: named[1].advanced))
+    return dict(sorted(_declared(kind).items(), key=lambda named: named[1].advanced))
 
 
 def trait_named(kind: type[Kind], name: str) -> Trait:

@@ -49,3 +49,8 @@ def plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [plain(inner) for inner in value]
     return value.tolist() if hasattr(value, "tolist") else value
+
+
+def storable(changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Changes as a file can hold them: under dotted keys, and with false for None."""
+    return flatten(plain({key: False if new is None else new for key, new in changes.items()}))

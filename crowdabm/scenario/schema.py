@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
 from crowdabm.errors import InputError, nearest, visible
 from crowdabm.rules.catalogue import PAYMENT_RULES
@@ -44,10 +44,8 @@ def _by_round(schedule: Any) -> Any:
     for round, changes in schedule.items():
         if not re.fullmatch("[1-9][0-9]{0,8}", str(round)) or not isinstance(changes, Mapping):
             raise BadKey(str(round), "should be a round's number with a table of changes")
-        if None in changes.values():
-            raise BadKey(str(round), 'cannot store None; use false for a part, "all" for workers')
     rounds = sorted(schedule, key=int)
-    return {str(round): paths.flatten(paths.plain(schedule[round])) for round in rounds}
+    return {str(round): paths.storable(schedule[round]) for round in rounds}
 
 
 def _default_crowd() -> dict[str, Group]:
@@ -105,20 +103,24 @@ class Scenario(Table):
 
     def replace(self, changes: Mapping[str, Any]) -> Self:
         """A copy with dotted keys changed, as in `{"payment.threshold": 0.4}`."""
+        return self.from_dict(self._edited(changes))
+
+    def _edited(self, changes: Mapping[str, Any]) -> dict[str, Any]:
         settings = self.to_dict()
         edits = [(paths.split(settings, path), value) for path, value in changes.items()]
         for keys, value in sorted(edits, key=lambda edit: (len(edit[0]), edit[0][-1] != "kind")):
             if keys[0] == "crowd" and len(keys) > 2:
                 _prepare_group(settings["crowd"], keys, value)
             paths.assign(settings, keys, paths.plain(value))
-        return self.from_dict(settings)
+        return settings
 
     def amend(self, changes: Mapping[str, Any]) -> Self:
         """`replace`, for a market that is running. The copy has no schedule."""
         for path in changes:
             if path.partition(".")[0].lower() in FIXED:
                 raise InputError(f"{path}: cannot change during a run")
-        amended = self.model_copy(update={"schedule": None}).replace(changes)
+        settings = self.model_copy(update={"schedule": None})._edited(changes)
+        amended = self.validated(settings, context="running")
         for name, group in self.crowd.items():
             if name not in amended.crowd or amended.crowd[name].kind != group.kind:
                 raise InputError(f"crowd.{name}: must keep its kind; set its count to 0 instead")
@@ -135,13 +137,14 @@ class Scenario(Table):
         return sum(group.arrivals for group in self.crowd.values())
 
     @model_validator(mode="after")
-    def _fits_together(self) -> Self:
+    def _fits_together(self, info: ValidationInfo) -> Self:
         for name in self.crowd:
             if not name.strip() or visible(name) != name:
                 raise BadKey("crowd", f"a group's name must be visible text, not {name!r}")
-        if not self.population:
+        at_start = info.context != "running"  # later, the crowd may shrink or pause
+        if at_start and not self.population:
             raise BadKey("crowd", "has no workers")
-        if (self.task.workers or 0) > self.population and not self.arrivals:
+        if at_start and (self.task.workers or 0) > self.population and not self.arrivals:
             reason = f"{self.task.workers:,} is more than the crowd of {self.population:,}"
             raise BadKey("task.workers", reason)
         if self.requester.accuracy_from == "confidence" and self.task.confidence_levels == 1:
@@ -202,11 +205,16 @@ def check_format(provenance: Any) -> None:
 
 
 def _prepare_group(crowd: dict[str, Any], keys: list[str], value: Any) -> None:
-    """Only a `kind` may open a new group. A change of kind drops the traits that it lacks."""
+    """Only a `kind` may open a new group. A new kind keeps only traits that were set, if it can."""
     name = keys[1]
-    if keys[2].lower() == "kind" and str(value).lower() in WORKER_KINDS:
-        kept = {*Group.model_fields, *traits_of(WORKER_KINDS[str(value).lower()])}
-        crowd[name] = {key: old for key, old in crowd.get(name, {}).items() if key in kept}
-    elif name not in crowd and keys[2].lower() != "kind":
+    if keys[2].lower() == "kind":
+        old = crowd.get(name, {})
+        kinds = [WORKER_KINDS.get(str(k).strip().lower()) for k in (old.get("kind"), value)]
+        if kinds[0] and kinds[1] and kinds[0] is not kinds[1]:
+            usual = Group(kind=old["kind"]).model_dump(mode="json")
+            chosen = {key for key in traits_of(kinds[1]) if old.get(key) != usual.get(key)}
+            old = {key: old[key] for key in old if key in chosen or key in Group.model_fields}
+        crowd[name] = old
+    elif name not in crowd:
         hint = nearest(name, crowd, prefix="crowd.")
         raise InputError(f"crowd.{name}: unknown group (give its kind to add it); {hint}")

@@ -42,8 +42,10 @@ class Table(BaseModel):
         table = fold_keys(data, None if cls.model_config.get("extra") == "allow" else fields)
         for key in fields.keys() & table.keys():
             value, annotation = table[key], fields[key].annotation
-            if isinstance(value, bool) and cls.subtable(key) and fields[key].default is None:
-                table[key] = {} if value else None  # an optional part, switched on or off
+            if value is False and fields[key].default is None:
+                table[key] = None  # TOML's way to leave an optional key out
+            elif value is True and fields[key].default is None and cls.subtable(key):
+                table[key] = {}
             elif isinstance(value, bool) and annotation is not bool:
                 raise BadKey(key, f"cannot be {str(value).lower()}")
             if isinstance(value, str) and get_origin(annotation) is Literal:
@@ -53,8 +55,12 @@ class Table(BaseModel):
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
         """Validate nested dictionaries. The first fault raises an `InputError` naming its key."""
+        return cls.validated(data)
+
+    @classmethod
+    def validated(cls, data: Mapping[str, Any], context: str | None = None) -> Self:
         try:
-            return cls.model_validate(data)
+            return cls.model_validate(data, context=context)
         except ValidationError as error:
             raise InputError(cls._explain(error.errors()[0])) from None
 
@@ -98,6 +104,8 @@ class Table(BaseModel):
     @classmethod
     def _hint(cls, path: list[str], key: str, siblings: list[str]) -> str:
         """Name the nearest real key, which may be this very one in another table."""
+        if "." in key:
+            return "a dotted path is for `replace` and --set; here, nest the tables"
         for dotted, _ in cls.walk():
             if dotted.rpartition(".")[2] == key.lower() and dotted != ".".join([*path, key]):
                 return f"did you mean {dotted!r}?"

@@ -169,7 +169,7 @@ def test_an_empty_market_waits_for_a_scheduled_rise():
     changes = {"labour.hearsay": 1, "rounds": 6, "schedule": {4: flat(200)}}
     result = ca.run(market(changes, all={"reservation_wage": 100}))
     assert result.rounds["tasks"].tolist() == [200, 0, 0, 0, 200, 200]
-    assert "stood empty for 3 rounds" in result.notes[0]
+    assert "stood idle for 3 rounds" in result.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -203,3 +203,46 @@ def test_the_tuning_requester_ends_near_the_best_threshold(fusion):
         return ca.run(fixed).rounds["pc"].mean()
 
     assert pc(tuned[60]) > max(map(pc, np.linspace(0.05, 0.95, 19))) - 0.01
+
+
+def test_everyone_returns_when_labour_supply_is_switched_off_but_not_who_was_paused():
+    model = ca.CrowdMarket(market(flat(1) | {"labour": {}, "schedule.3.labour": False}))
+    paused = min(model.agents_by_type[ca.HonestWorker], key=lambda w: w.reservation_wage)
+    model.step()
+    paused.active = False
+    model.run_model()
+    first, second, third = model.result().rounds["sheets"] // 200
+    assert (first, second < 49, third, paused.sheets) == (50, True, 49, 200)
+
+
+def test_changes_made_by_hand_are_in_the_results_scenario():
+    model = ca.CrowdMarket(market({"requester.budget": 1e6, "schedule.2.task.gold": 4}))
+    model.step()
+    model.change({"payment.threshold": np.float64(0.9), "requester.budget": None})
+    model.run_model()
+    result = model.result()
+    assert result.posted_threshold == 0.9
+    assert ca.run(result.scenario).rounds.equals(result.rounds)
+
+
+def test_a_change_to_the_same_value_undoes_what_was_done_by_hand():
+    model = ca.CrowdMarket(market(all={"beta": 2}))
+    first, second, *_ = model.agents_by_type[ca.HonestWorker]
+    first.remove()
+    second.beta = 1
+    model.change({"crowd.all.count": 10, "crowd.all.beta": 2})
+    assert model.agents_by_type[ca.HonestWorker].get("beta") == [2] * 10
+
+
+def test_a_schedule_can_shrink_or_empty_the_crowd_for_a_while():
+    counts = {2: {"crowd.all.count": 0}, 3: {"crowd.all.count": 2}, 9: {"crowd.all.count": 1}}
+    result = ca.run(market({"task.workers": 5, "schedule": counts}, all={}))
+    assert result.rounds["sheets"].tolist() == [1000, 0, 400]
+    assert "round 9 lies beyond the run" in result.notes[0]
+
+
+def test_a_spent_budget_waits_for_a_scheduled_top_up():
+    changes = flat(3) | {"requester.budget": 1001, "rounds": 5, "schedule.4.requester.budget": 2001}
+    result = ca.run(market(changes))
+    assert result.rounds["tasks"].tolist() == [200, 0, 0, 200]
+    assert "budget is spent" in result.ending

@@ -208,3 +208,11 @@ def test_a_confidence_on_a_boundary_belongs_to_the_lower_level():
     model = ca.CrowdMarket(market({"task.confidence_levels": 25}, all=group))
     model.step()
     assert (np.abs(model.sheets.votes) == 14).all()
+
+
+def test_a_metric_cannot_pass_for_a_rules_or_a_groups_column():
+    with pytest.raises(ca.InputError, match="pick another name"):
+
+        @ca.metric
+        def pc_gap(model):
+            return -1

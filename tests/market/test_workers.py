@@ -1,3 +1,5 @@
+import functools
+
 import numpy as np
 import pytest
 
@@ -195,3 +197,88 @@ def test_agents_are_the_same_whenever_they_are_first_looked_at():
     late.remove_all_agents()
     late.step()
     assert late.figures["sheets"] == 0
+
+
+def same_rounds(first, second, changes=None):
+    changes = {"task.per_round": 10} | (changes or {})
+    a, b = (ca.run(market(changes, all={"kind": cls.kind})).rounds for cls in (first, second))
+    return a.equals(b)
+
+
+def test_a_default_from_a_subclass_or_mixin_survives_a_change_of_kind():
+    class Stoic:
+        beta = 3.0
+
+    type("Mixed", (Stoic, ca.HonestWorker), {}, kind="mixed")
+    changed = market({"crowd.spammers.alpha": 1}).replace({"crowd.spammers.kind": "mixed"})
+    workers = ca.run(changed).workers.query("group == 'spammers'")
+    assert workers[["alpha", "beta", "pace"]].drop_duplicates().to_numpy().tolist() == [[1, 3, 1]]
+    rational = ca.run(changed.replace({"crowd.spammers.beta": 1})).workers
+    assert rational["threshold"].iloc[-1] == 0.5
+
+
+def test_true_among_numbers_still_reports_the_workers_level():
+    class Numbers(ca.HonestWorker, kind="numbers"):
+        def decide(self, confidence):
+            return True if confidence > self.threshold else 0
+
+    assert same_rounds(
+        Numbers, ca.HonestWorker, {"task.confidence_levels": 4, "requester.fusion": "bayes"}
+    )
+
+
+def test_a_trait_assigned_in_one_step_reaches_the_next_question():
+    class Spent(ca.HonestWorker, kind="spent"):
+        def decide(self, confidence):
+            self.tire()
+            return confidence > 0.5
+
+        def tire(self):
+            self.skill = 0.5
+
+    assert (
+        ca.run(market({"task.per_round": 5}, all={"kind": "spent"})).workers["answers"] == 1
+    ).all()
+
+
+def test_a_batched_method_sees_each_agents_value_of_a_class_attribute():
+    class Plain(ca.HonestWorker, kind="plain"):
+        margin = 0.0
+
+        def __init__(self, model):
+            super().__init__(model)
+            self.margin = self.unique_id / 50
+
+        def decide(self, confidence):
+            return confidence > self.threshold + self.margin
+
+    class Quick(Plain, kind="quick"):
+        @ca.batched
+        def decide(self, confidence):
+            return super().decide(confidence)
+
+    assert same_rounds(Plain, Quick)
+
+
+def test_a_wrapper_does_not_inherit_the_batched_mark():
+    class Wrapped(ca.HonestWorker, kind="wrapped"):
+        @functools.wraps(ca.HonestWorker.decide)
+        def decide(self, confidence):
+            return self.random.random() < 0.5
+
+    assert_mean(ca.run(market({"rounds": 10}, all={"kind": "wrapped"})).rounds["skip_rate"], 0.5)
+
+
+@pytest.mark.parametrize("mark", [ca.batched, lambda method: method])
+@pytest.mark.parametrize(
+    ("step", "value"), [("perceive", 80), ("perceive", np.nan), ("answer", 0.7)]
+)
+def test_a_step_that_returns_the_wrong_sort_of_thing_is_refused(step, value, mark):
+    type("Odd", (ca.HonestWorker,), {step: mark(lambda self, *_: value)}, kind="odd")
+    with pytest.raises(ca.InputError, match=f"Odd.{step} must"):
+        ca.run(market({"task.per_round": 1}, all={"kind": "odd"}))
+
+
+def test_the_table_shows_a_threshold_of_the_users_own():
+    type("Fixed", (ca.HonestWorker,), {"threshold": 0.6}, kind="fixed")
+    assert (ca.run(market(all={"kind": "fixed"})).workers["threshold"] == 0.6).all()

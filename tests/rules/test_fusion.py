@@ -48,3 +48,13 @@ def test_weights_of_the_wrong_shape_are_refused():
 
     with pytest.raises(ca.InputError, match="one weight per sheet"):
         ca.run(market({"requester.fusion": "short"}))
+
+
+@pytest.mark.parametrize("weight", [np.nan, np.inf])
+def test_a_weight_that_is_no_number_is_refused(weight):
+    class Sure(ca.FusionRule, name="sure"):
+        def weigh(self, sheets, estimate):
+            return np.where(sheets.gold.sum(axis=0) == 3, weight, 1)
+
+    with pytest.raises(ca.InputError, match="NaN or infinite"):
+        ca.run(market({"requester.fusion": "sure"}))

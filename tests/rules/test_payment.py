@@ -93,3 +93,12 @@ def test_a_rule_may_not_pay_outside_its_range():
 
     with pytest.raises(ca.InputError, match=r"Generous.share .* \[0, 1\]"):
         rule("generous").stakes()
+
+
+def test_a_rule_may_not_depend_on_the_order_of_the_gold():
+    class First(ca.PaymentRule, name="first"):
+        def share(self, gold):
+            return gold[0] > 0
+
+    with pytest.raises(ca.InputError, match="order"):
+        rule("first").stakes()

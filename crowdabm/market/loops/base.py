@@ -40,6 +40,9 @@ class Loop:
         """Act on a round, which had no work if the market was empty. Returns figures to log."""
         raise NotImplementedError
 
+    def stop(self) -> None:
+        """Called when the loop is switched off."""
+
     def luck(self, keys: Keys, purpose: str) -> Floats:
         """This round's draw from U(0, 1) for each key."""
         return draws.uniform(keys, draws.key(purpose, self.model.round), 1)[0]

@@ -44,7 +44,7 @@ class LabourSupply(Loop):
 
     @property
     def may_bring_workers(self) -> bool:
-        would_come = self.crowd["present"] & self._worth_it(self._going_pay)
+        would_come = self.crowd["allowed"] & self._worth_it(self._going_pay)
         return self.settings.hearsay > 0 and bool(would_come.any())
 
     @property
@@ -60,6 +60,9 @@ class LabourSupply(Loop):
         self._learn(sheets, earnings)
         self._come_and_go()
         return figures
+
+    def stop(self) -> None:
+        self.crowd.write("active", slice(len(self.crowd)), self.crowd["allowed"])
 
     def _learn(self, sheets: Floats, earnings: Floats) -> None:
         """From one's own pay while working; from hearsay when absent or newly arrived."""
@@ -81,7 +84,7 @@ class LabourSupply(Loop):
             for row in np.flatnonzero(leaves):
                 crowd.agents[row].remove()
         worth_it = self._worth_it(crowd["expected_pay"])
-        active = crowd["present"] & np.where(crowd["informed"], worth_it, crowd["active"])
+        active = crowd["allowed"] & np.where(crowd["informed"], worth_it, crowd["active"])
         if (active != crowd["active"]).any():
             crowd.write("active", slice(len(crowd)), active)
 

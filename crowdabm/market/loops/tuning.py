@@ -41,7 +41,7 @@ class Tuner(Loop):
         self._tasks_left -= sheets.tasks
         choice = self._search.most_promising() if self._tasks_left > 0 else self._search.best()
         if choice != settings.payment.threshold:
-            self.model.change({"payment.threshold": choice})
+            self.model.adopt({"payment.threshold": choice})
         return {"gold_fused_right": right / trials}
 
     def _restart(self) -> None:

@@ -25,7 +25,7 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 
 def batched(method: Method) -> Method:
     """Mark an override as safe for arrays, so that it is called once per block of workers."""
-    method.batched = True  # type: ignore[attr-defined]
+    method.batched = method  # type: ignore[attr-defined]  # a wrapper's copy points elsewhere
     return method
 
 
@@ -90,12 +90,14 @@ class Worker(kinds.WorkerTraits, mesa.Agent):
 
     @property
     def active(self) -> Values:
-        """Whether the worker is given sheets."""
+        """Whether the worker is given sheets. Once set to False, it stays so until set again."""
         return self._crowd.columns["active"][self._row]
 
     @active.setter
     def active(self, active: Values) -> None:
-        self._crowd.write("active", self._row, active & self._crowd.columns["present"][self._row])
+        crowd, active = self._crowd, np.asarray(active, bool)
+        crowd.columns["allowed"][self._row] = allowed = active & crowd.columns["present"][self._row]
+        crowd.write("active", self._row, allowed)
 
     @property
     def group(self) -> Values:
