@@ -88,7 +88,7 @@ tail that strays past the trait's own range is truncated there, and the saved sc
 ## Optional parts
 
 A part is off until the scenario has its table, even an empty one. `--set labour=true` switches
-one on with its defaults. `false` switches it off, and unsets any other key that has no default.
+one on, with its defaults unless the scenario has its table. `false` switches it off, and unsets any other key that has no default.
 
 {parts}
 

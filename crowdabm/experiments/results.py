@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from crowdabm.errors import InputError, nearest
-from crowdabm.experiments import statistics, store
+from crowdabm.experiments import designs, statistics, store
 from crowdabm.experiments.batches import RUN_COLUMNS
 from crowdabm.experiments.ledger import Ledger
 from crowdabm.market.display import Displayed, count
@@ -136,6 +136,11 @@ class Sweep(Displayed):
             )
         if len(endings := self.runs["ending"].dropna()):
             yield f"{len(endings):,} of {total:,} runs stopped early. {endings.mode().iloc[0]}"
+            cells = self.runs.loc[endings.index, self.factors].drop_duplicates().to_dict("records")
+            if self.factors:
+                named = "; ".join(map(designs.name_cell, cells[:5]))
+                named += f", and {count(len(cells) - 5, 'more cell')}" * (len(cells) > 5)
+                yield f"Their figures cover only the rounds that they ran. They are in: {named}."
 
     def check_metrics(self, metrics: Sequence[str]) -> list[str]:
         """These metrics, or all if none is named. Some may come in a list."""

@@ -43,7 +43,7 @@ def mechanical_turk(table: Table, chosen: Chosen) -> Table:
         and (rejected := _cells(rows.pop("status")).str.lower() == "rejected").any()
     ):
         table.notes.append(
-            f"{table.name}: {rejected.sum():,} rejected assignments are left out, "
+            f"{table.name}: rejected assignments are left out: {rejected.sum():,}, "
             f"the first at {table.where(rejected.argmax())}"
         )
         table.tasks, rows = rows["task"][rejected], rows[~rejected]
@@ -64,7 +64,7 @@ def _questions(batch: pd.DataFrame) -> dict[str, pd.Series]:
         if prefix.casefold() == "answer" and name:
             if name in answers:
                 raise InputError(f"2 columns are named {header!r}")
-            answers[name] = cells = _cells(column)
+            answers[name] = cells = _cells(column).replace("{}", "")  # an unanswered field
             if "." in name and cells.str.lower().isin(["true", "false", ""]).all():
                 boxes[name.partition(".")[0]].append(name)
     for question, names in boxes.items():

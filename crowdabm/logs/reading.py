@@ -17,6 +17,7 @@ from crowdabm.logs.tables import Chosen, Layout, Source, Table
 from crowdabm.rules.arrays import Ints
 
 TRUTH_NAMES = ("truth", "true label", "gold", "gold label", "ground truth")
+BOOLEANS = {"1": "true", "0": "false", "true": "1", "false": "0"}
 
 
 def read_log(
@@ -40,8 +41,10 @@ def read_log(
         raise InputError(f"{table.name}: there are no answers")
     if match_case is None:
         cells.check_case(table, coded)
-    if "skip" in coded["label"].names.keys.str.lower():
-        table.notes.append(f"{table.name}: 'skip' counts as a label, unless you give --skip skip")
+    for word in _likely_skips(coded["label"].names.keys):
+        table.notes.append(
+            f"{table.name}: {word!r} counts as a label; --skip {word} makes it a skip"
+        )
 
     item, items = _number_items(table, coded)
     (worker, workers), (label, labels) = coded["worker"], coded["label"]
@@ -93,6 +96,13 @@ def read_truth(
         )
     known = np.full(len(log.gold), BLANK, np.int32) if earlier is None else earlier
     return _known_labels(log, table, item, coded["label"], known)
+
+
+def _likely_skips(labels: pd.Index) -> list[str]:
+    """The label "skip", or the one word among numbers, as R writes NA."""
+    words = labels[~labels.str.fullmatch(r"-?[\d.]+")]
+    is_gap = len(words) == 1 < len(labels) - 1 and words[0].lower() in ("na", "n/a", "nan", "null")
+    return list(words if is_gap else words[words.str.lower() == "skip"])
 
 
 def _role(word: str) -> str:
@@ -178,6 +188,8 @@ def _known_labels(
     numbers, names = given.keep(rows)
     if log.match_case is None:  # the log has one spelling of each label, so follow it
         spelling = dict(zip(log.labels.keys.str.lower(), log.labels.keys, strict=True))
+        if spelling.keys() <= BOOLEANS.keys():
+            spelling = {BOOLEANS[key]: typed for key, typed in spelling.items()} | spelling
         respelt = names.keys.map(lambda key: spelling.get(key.lower(), key))
         names = Names(respelt.astype(names.keys.dtype), names.typed)
     labels = log.labels.extended(names)
@@ -186,7 +198,7 @@ def _known_labels(
     if (unseen := label >= len(log.labels)).any():
         row, example = int(rows[unseen.argmax()]), labels.keys[label[unseen.argmax()]]
         cause = f"no worker gave the label {example!r}"
-        if unseen.all() and 1 < len(log.labels) <= len(rows):
+        if unseen.all() and 1 < len(log.labels) <= max(len(rows), 2):
             known = ", ".join(log.labels.keys[:8])
             raise table.error(row, f"{cause}, or any other here; the log has {known}")
         log.notes.append(f"{table.name}, {table.where(row)}: {cause}")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from crowdabm.errors import InputError
+from crowdabm.market.choices import FIXED, Choices
 from crowdabm.rules import draws
 from crowdabm.rules.arrays import INDEX, Floats, Ints, Values
 from crowdabm.scenario.groups import MAX_WORKERS, Group
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 ACCOUNTS = ("sheets", "answers", "right_answers", "earnings", "hours")
 """Each worker's running totals."""
 RESERVED = {
+    *FIXED,
     *ACCOUNTS,
     *Group.model_fields,
     *("worker", "group", "group_key", "key", "class", "honest", "present", "allowed", "active"),
@@ -36,7 +38,8 @@ class Crowd:
 
     def __init__(self, model: "CrowdMarket") -> None:
         self.model = model
-        self._agents: list[Worker] = []
+        self._agents: list[Any] = []
+        self._awaited: int | None = None
         self._making_agents = False
         self.groups = dict(model.settings.crowd)
         self.classes: list[type[Worker]] = []
@@ -59,8 +62,7 @@ class Crowd:
         self._rows = 0
         self._members = dict.fromkeys(self.groups, 0)
         self._roster: list[tuple[type[Worker], Ints]] | None = None
-        self._thresholds = np.empty((1, 0))
-        self._stale: set[int] | None = None  # rows whose thresholds are out of date; None is all
+        self.choices = Choices(self)
 
     def __len__(self) -> int:
         return self._rows
@@ -91,20 +93,25 @@ class Crowd:
     def make_agents(self) -> None:
         """Give an agent to each row that has none yet."""
         if len(self._agents) < self._rows and not self._making_agents:
-            self._making_agents = True
+            first, self._making_agents = len(self._agents), True
+            self._agents += [None] * (self._rows - first)
             try:
-                for number in self["class"][len(self._agents) :].tolist():
+                for row, number in enumerate(self["class"][first:].tolist(), first):
+                    self._awaited = row
                     self.classes[number](self.model)
             finally:
-                self._making_agents = False
+                self._making_agents, self._awaited = False, None
 
     def enrol(self, worker: "Worker", group: str | None) -> int:
-        """Give a new agent its row."""
-        if not self._making_agents:
+        """Give a new agent the row that awaits it, or else a new one."""
+        row, self._awaited = self._awaited, None
+        if row is None:
             self.make_agents()
             self._reserve(type(worker), self._group_for(type(worker), group), 1)
-        self._agents.append(worker)
-        return len(self._agents) - 1
+            row = self._rows - 1
+            self._agents.append(None)
+        self._agents[row] = worker
+        return row
 
     def write(self, column: str, rows: Values, values: Values) -> None:
         """Change a column, and forget what was derived from it."""
@@ -113,16 +120,16 @@ class Crowd:
             self._roster = None
             return
         self.varied.add(column)
-        if self._stale is not None and isinstance(rows, int):
-            self._stale.add(rows)
-        else:
-            self.forget_choices()
+        self.choices.forget([rows] if isinstance(rows, int) else None)
 
-    def state(self, name: str, shape: tuple[int, ...] = ()) -> Any:
-        """A column of numbers, made on first use. It is 0 for a newcomer."""
+    def state(self, name: str, shape: tuple[int, ...] = (), dtype: type = float) -> Any:
+        """A column, made on first use. It is 0 for a newcomer."""
         if name not in self.columns:
-            self.columns[name] = np.zeros((len(self.columns["key"]), *shape))
-        return self.columns[name]
+            self.columns[name] = np.zeros((len(self.columns["key"]), *shape), dtype)
+        column = self.columns[name]
+        if column.shape[1:] != shape or column.dtype != dtype:
+            raise InputError(f"two kinds use the name {name!r} for different things; rename one")
+        return column
 
     def regroup(self, name: str, group: Group, keys: set[str]) -> None:
         """Take up these keys of a group's settings. Members keep their ranks in a trait."""
@@ -139,30 +146,12 @@ class Crowd:
             for row in rows[group.count :]:
                 self.agents[row].remove()
 
-    def forget_choices(self) -> None:
-        self._stale = None
-
     @property
     def roster(self) -> list[tuple[type["Worker"], Ints]]:
         """The active workers' rows by class. It is the same object until they change."""
         if self._roster is None:
             self._roster = list(self.by_class(np.flatnonzero(self["active"]).astype(INDEX)))
         return self._roster
-
-    @property
-    def thresholds(self) -> Floats:
-        """(options, rows): the confidence above which a worker takes each option."""
-        self.make_choices()
-        return self._thresholds
-
-    def make_choices(self) -> None:
-        """Bring thresholds and efforts up to date with the traits and the terms of pay."""
-        if self._stale is None:
-            stakes = self.model.requester.stakes
-            self._thresholds = np.empty((len(stakes), len(self.columns["key"])))
-            self._choose(np.arange(self._rows))
-        elif self._stale:
-            self._choose(np.fromiter(self._stale, int))
 
     def by_class(self, rows: Ints) -> Iterator[tuple[type["Worker"], Ints]]:
         classes = self.columns["class"][rows]
@@ -175,15 +164,6 @@ class Crowd:
         many = object.__new__(cls)
         many.model, many._crowd, many._row = self.model, self, rows
         return many
-
-    def _choose(self, rows: Ints) -> None:
-        for cls, members in self.by_class(rows):
-            for start in range(0, len(members), 2**15):  # to bound the memory
-                many = self.stand_in(cls, members[start : start + 2**15])
-                thresholds = many._weigh_options(self.model.requester.stakes)
-                self._thresholds[:, many._row] = thresholds
-                self.state("effort")[many._row] = many._choose_effort(thresholds)
-        self._stale = set()
 
     def _group_for(self, cls: type["Worker"], name: str | None) -> str:
         """The named group, or else the first of the agent's kind. Either is made if need be."""
@@ -218,17 +198,16 @@ class Crowd:
             "honest": cls.honest,
         }
         for name, trait in traits_of(cls).items():
-            if name not in self.columns:
-                dtype = object if isinstance(trait, Choice) else float
-                self.columns[name] = np.zeros(len(self.columns["key"]), dtype)
+            if getattr(cls, name) is not trait:
+                raise InputError(f"{cls.__name__}.{name} is a trait; set it in the scenario")
+            self.state(name, dtype=object if isinstance(trait, Choice) else float)
             drawn = cls._draw_trait(name, self.groups[group], keys)
             if not (isinstance(drawn, float) and drawn == 0):
                 self.columns[name][rows] = drawn
                 self.varied.add(name)
         for name, value in values.items():
             self.columns[name][rows] = value
-        if self._stale is not None:
-            self._stale.update(range(rows.start, rows.stop))
+        self.choices.forget(range(rows.start, rows.stop))
 
     def _make_room(self) -> None:
         capacity = len(self.columns["key"])
@@ -238,7 +217,7 @@ class Crowd:
                 self.columns[name] = np.concatenate(
                     [column, np.zeros((spare, *column.shape[1:]), column.dtype)]
                 )
-            self.forget_choices()
+            self.choices.forget()
 
 
 class Gains:

@@ -78,7 +78,7 @@ def _moving_parts(model: "CrowdMarket") -> dict[str, float]:
         figures["participation"] = ratio(sum(active), int(crowd["present"].sum()))
         figures.update(zip((f"active_{name}" for name in crowd.groups), active, strict=True))
     if settings.effort:
-        crowd.make_choices()
+        crowd.choices.make()
         efforts = crowd["effort"][crowd["active"] & crowd["honest"]]
         figures["effort"] = ratio(float(efforts.sum()), len(efforts))
     return figures

@@ -77,16 +77,21 @@ class CrowdMarket(Host):
 
     def change(self, changes: Mapping[str, Any]) -> None:
         """Change dotted keys from the next round on. The result's scenario has it as scheduled."""
-        self.adopt(changes)
+        self.adopt(changes := paths.storable(changes))
         due = self._schedule.get(self.round + 1, {})
         done = self.changes.get(self.round + 1, {})
-        self.changes[self.round + 1] = done | paths.storable(changes) | due
+        self.changes[self.round + 1] = done | changes | due
 
     def adopt(self, changes: Mapping[str, Any]) -> None:
         """Make a change that the scenario already accounts for."""
-        before, self.settings = self.settings, self.settings.amend(changes)
+        as_declared = {  # a part that comes back on has the scenario's own table
+            key: getattr(self._initial_settings, key.lower(), None) or True
+            for key, value in changes.items()
+            if value is True and not getattr(self.settings, key.lower(), True)
+        }
+        before, self.settings = self.settings, self.settings.amend({**changes, **as_declared})
         self.requester.follow_settings()
-        self.crowd.forget_choices()
+        self.crowd.choices.forget()
         named = [paths.split({"crowd": dict(self.settings.crowd)}, path) for path in changes]
         for name, group in self.settings.crowd.items():
             old = dict(before.crowd.get(name, ()))
@@ -150,12 +155,11 @@ class CrowdMarket(Host):
         wanted = any(isinstance(rule, Oracle) for rule in shown)
         accuracy = responses.expected_accuracy(self.crowd) if wanted else np.empty(0)
         books = scoring.credit(self.crowd, tasks.assignment, marks, pay)
+        figures = books.true_figures(len(tasks), tasks.length)
         for rule in shown:
-            rule.truth = Truth(books.true_figures(len(tasks), tasks.length), accuracy)
+            rule.truth = Truth(figures, accuracy)
         if books.honest.sheets:
-            self.crowd.honest_skip_rate = (
-                1 - books.honest.answers / books.honest.sheets / tasks.length
-            )
+            self.crowd.honest_skip_rate = figures.skip_rate
         return books
 
     def _learn(self, work: Work | None) -> None:

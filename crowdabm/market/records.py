@@ -24,7 +24,7 @@ def workers_table(crowd: Crowd) -> pd.DataFrame:
         has_it = np.array([trait in traits_of(cls) for cls in crowd.classes])[crowd["class"]]
         table[trait] = pd.Series(crowd[trait]).where(has_it).infer_objects()
     chooses = np.array([issubclass(cls, ProspectWorker) for cls in crowd.classes])[crowd["class"]]
-    table["threshold"] = np.where(chooses, crowd.thresholds[0, : len(crowd)], np.nan)
+    table["threshold"] = np.where(chooses, crowd.choices.thresholds[0, : len(crowd)], np.nan)
     for number, cls in enumerate(crowd.classes):
         if cls.threshold is not Worker.threshold:  # a user's own
             rows = np.flatnonzero(crowd["class"] == number)

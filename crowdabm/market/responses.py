@@ -46,7 +46,12 @@ def let_learn(crowd: Crowd) -> None:
             for row in rows.tolist():
                 agents[row].step()
         elif cls.step is not Worker.step:
-            _stand_in(crowd, cls, rows).step()
+            many = _stand_in(crowd, cls, rows)
+            many._lent = {}
+            many.step()
+            for name, values in list(many._lent.items()):  # as changed by `self.x[some] = 0`
+                if not np.array_equal(values, crowd.columns[name][rows]):
+                    setattr(many, name, values)
 
 
 def expected_accuracy(crowd: Crowd) -> Floats:

@@ -43,7 +43,6 @@ def ratio(part: float, whole: float) -> float:
 
 def credit(crowd: Crowd, assignment: Assignment, marks: Marks, pay: Floats) -> Books:
     """Enter a round's work and pay in each worker's accounts, and sum them."""
-    crowd.make_choices()
     columns = crowd.columns
     sums = _credit(
         marks,
@@ -51,7 +50,7 @@ def credit(crowd: Crowd, assignment: Assignment, marks: Marks, pay: Floats) -> B
         assignment.worker,
         assignment.span,
         tuple([columns[account] for account in ACCOUNTS]),
-        (columns["pace"], columns["effort"], crowd.model.settings.task.hours),
+        (columns["pace"], crowd.choices.efforts, crowd.model.settings.task.hours),
         columns["group"],
         columns["honest"],
         len(crowd.groups),

@@ -7,12 +7,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
-from crowdabm.errors import InputError, nearest, visible
+from crowdabm.errors import InputError, visible
 from crowdabm.rules.catalogue import PAYMENT_RULES
 from crowdabm.rules.registry import Registry
 from crowdabm.scenario import paths, toml
+from crowdabm.scenario.editing import edited
 from crowdabm.scenario.groups import MAX_WORKERS, Group
-from crowdabm.scenario.kinds import WORKER_KINDS, traits_of
 from crowdabm.scenario.parts import Bans, Effort, GoldPool, Labour, Questions, Tuning
 from crowdabm.scenario.sections import Payment, Requester, Task, as_list
 from crowdabm.scenario.tables import BadKey, Table
@@ -83,6 +83,8 @@ class Scenario(Table):
     def load(cls, path: str | Path) -> Self:
         """Read a TOML file."""
         settings = toml.read(path)
+        if kinds := settings.keys() & {"sweep", "sensitivity", "optimize"}:
+            raise InputError(f"{path}: an experiment file; pass it to `crowdabm {kinds.pop()}`")
         try:
             return cls.from_dict(settings)
         except InputError as error:
@@ -102,24 +104,18 @@ class Scenario(Table):
         return toml.dumps(self.to_dict())
 
     def replace(self, changes: Mapping[str, Any]) -> Self:
-        """A copy with dotted keys changed, as in `{"payment.threshold": 0.4}`."""
-        return self.from_dict(self._edited(changes))
+        """A copy with dotted keys changed, as in `{"payment.threshold": 0.4}`.
 
-    def _edited(self, changes: Mapping[str, Any]) -> dict[str, Any]:
-        settings = self.to_dict()
-        edits = [(paths.split(settings, path), value) for path, value in changes.items()]
-        for keys, value in sorted(edits, key=lambda edit: (len(edit[0]), edit[0][-1] != "kind")):
-            if keys[0] == "crowd" and len(keys) > 2:
-                _prepare_group(settings["crowd"], keys, value)
-            paths.assign(settings, keys, paths.plain(value))
-        return settings
+        A dictionary replaces the whole table at its path.
+        """
+        return self.from_dict(edited(self, changes))
 
     def amend(self, changes: Mapping[str, Any]) -> Self:
         """`replace`, for a market that is running. The copy has no schedule."""
         for path in changes:
             if path.partition(".")[0].lower() in FIXED:
                 raise InputError(f"{path}: cannot change during a run")
-        settings = self.model_copy(update={"schedule": None})._edited(changes)
+        settings = edited(self.model_copy(update={"schedule": None}), changes)
         amended = self.validated(settings, context="running")
         for name, group in self.crowd.items():
             if name not in amended.crowd or amended.crowd[name].kind != group.kind:
@@ -202,19 +198,3 @@ def check_format(provenance: Any) -> None:
         raise InputError(
             f"provenance.format: {stored!r} needs a newer crowdabm; this reads {FORMAT}"
         )
-
-
-def _prepare_group(crowd: dict[str, Any], keys: list[str], value: Any) -> None:
-    """Only a `kind` may open a new group. A new kind keeps only traits that were set, if it can."""
-    name = keys[1]
-    if keys[2].lower() == "kind":
-        old = crowd.get(name, {})
-        kinds = [WORKER_KINDS.get(str(k).strip().lower()) for k in (old.get("kind"), value)]
-        if kinds[0] and kinds[1] and kinds[0] is not kinds[1]:
-            usual = Group(kind=old["kind"]).model_dump(mode="json")
-            chosen = {key for key in traits_of(kinds[1]) if old.get(key) != usual.get(key)}
-            old = {key: old[key] for key in old if key in chosen or key in Group.model_fields}
-        crowd[name] = old
-    elif name not in crowd:
-        hint = nearest(name, crowd, prefix="crowd.")
-        raise InputError(f"crowd.{name}: unknown group (give its kind to add it); {hint}")

@@ -28,6 +28,8 @@ def read(path: str | Path) -> dict[str, Any]:
 
 def parse_value(text: str) -> Any:
     """A value as typed on the command line: TOML, or else a bare word."""
+    if text.strip().lower() in ("true", "false"):
+        return text.strip().lower() == "true"
     try:
         return tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:

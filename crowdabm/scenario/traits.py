@@ -41,10 +41,15 @@ class Trait:
         self.name = name
 
     def __get__(self, worker: Any, owner: type | None = None) -> Values:
-        return self if worker is None else worker._crowd.columns[self.name][worker._row]
+        if worker is None:
+            return self
+        values = worker._crowd.columns[self.name][worker._row]
+        return values if worker._lent is None else worker._lent.setdefault(self.name, values)
 
     def __set__(self, worker: Any, value: Values) -> None:
         worker._crowd.write(self.name, worker._row, self.accept(value))
+        if worker._lent:
+            worker._lent.pop(self.name, None)
 
     def with_default(self, default: Any) -> Self:
         trait = copy(self)

@@ -2,7 +2,10 @@
 
 import gc
 import sys
+import sysconfig
+import traceback
 from importlib import import_module
+from pathlib import Path
 from pkgutil import iter_modules
 
 import typer
@@ -10,6 +13,8 @@ import typer
 from crowdabm import __version__
 from crowdabm.errors import InputError, visible
 from crowdabm.ui import commands
+
+_LIBRARIES = (str(Path(__file__).parents[1]), *map(sysconfig.get_path, ("stdlib", "purelib")))
 
 app = typer.Typer(
     help=f"crowdabm {__version__}: simulate a crowdsourcing market. Start with `crowdabm run`.",
@@ -30,3 +35,11 @@ def main() -> None:
         message = "out of memory" if isinstance(error, MemoryError) else str(error)
         print(f"error: {visible(message)}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        ours = (*_LIBRARIES, "<frozen", sys.argv[0])
+        theirs = [frame for frame in frames if not frame.filename.startswith(ours)]
+        if not theirs and not isinstance(error, SyntaxError):
+            raise
+        lines = [*traceback.format_list(theirs), *traceback.format_exception_only(error)]
+        sys.exit("".join(["error in your own code:\n", *lines]).rstrip())

@@ -1,5 +1,6 @@
 """The arguments that several commands share."""
 
+import re
 import runpy
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -33,10 +34,10 @@ def load_plugins(plugins: list[Path] | None) -> None:
 
 
 def split_assignment(text: str, option: str) -> tuple[str, str]:
-    key, equals, value = text.partition("=")
-    if not equals or not key.strip():
+    """A part of the key that holds "=" goes in double quotes."""
+    if not (parts := re.fullmatch(r'((?>"[^"]*"|[^=])+)=(.*)', text.strip(), re.DOTALL)):
         raise InputError(f"{option} {text}: expected KEY=VALUE")
-    return key.strip(), value
+    return re.sub(r'(?<![^.])"([^"]*)"(?![^.])', r"\1", parts[1].strip()), parts[2]
 
 
 def parse_changes(changes: list[str] | None, seed: int | None = None) -> dict[str, Any]:

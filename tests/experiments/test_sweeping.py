@@ -200,3 +200,11 @@ def test_a_runs_figures_are_those_of_its_own_summary_when_a_budget_shrinks_the_r
     run = ca.sweep(scenario, replicates=1).runs.iloc[0]
     means = ca.run(scenario, run["seed"]).summary["mean"]
     assert run[means.index].tolist() == pytest.approx(means.tolist())
+
+
+def test_the_cells_whose_market_emptied_are_named():
+    scenario = ca.Scenario().replace(
+        {"rounds": 3, "task.per_round": 10, "labour": {}, "payment.min": 0}
+    )
+    study = ca.sweep(scenario, {"payment.max": [0.0, 0.2]}, replicates=2)
+    assert study.notes[1].endswith("They are in: payment.max = 0.0.")

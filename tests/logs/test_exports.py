@@ -23,9 +23,17 @@ def batch(tmp_path, answers, *rows):
 def test_rejected_assignments_are_left_out_and_reported(tmp_path):
     rows = [("H1", "a", "Approved", "cat"), ("H2", "a", "Submitted", "dog")]
     rows += [(hit, worker, "Rejected", "dog") for hit in ("H1", "H3") for worker in "bc"]
-    with pytest.warns(LogWarning, match="4 rejected assignments are left out, the first at row 4"):
+    with pytest.warns(LogWarning, match="rejected assignments are left out: 4, the first at row 4"):
         fused = ca.fuse(batch(tmp_path, "Answer.animal.label", *rows))
     assert fused["label"].fillna("-").to_dict() == {"H1": "cat", "H2": "dog", "H3": "-"}
+
+
+def test_an_unanswered_field_is_a_skip(tmp_path):
+    rows = [
+        ("h", worker, "Approved", label)
+        for worker, label in zip("abc", ["{}", "{}", "yes"], strict=True)
+    ]
+    assert ca.fuse(batch(tmp_path, "Answer.Q1", *rows))["label"].tolist() == ["yes"]
 
 
 def test_each_answer_column_is_a_question(tmp_path):

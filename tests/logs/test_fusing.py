@@ -254,3 +254,8 @@ def test_workers_are_rated():
 def test_a_rule_that_does_not_apply_is_refused(rule, message):
     with pytest.raises(ca.InputError, match=message):
         ca.fuse(log((1, "a", "x"), (1, "b", "y"), (1, "c", "z")), rule)
+
+
+def test_true_in_the_gold_is_one_in_the_log():
+    answers = pd.DataFrame({"task": [1, 1, 2], "worker": ["a", "b", "a"], "label": [1, 0, 0]})
+    assert ca.fuse(answers, gold={1: True})["label"].tolist() == [1, 0]

@@ -282,3 +282,35 @@ def test_a_step_that_returns_the_wrong_sort_of_thing_is_refused(step, value, mar
 def test_the_table_shows_a_threshold_of_the_users_own():
     type("Fixed", (ca.HonestWorker,), {"threshold": 0.6}, kind="fixed")
     assert (ca.run(market(all={"kind": "fixed"})).workers["threshold"] == 0.6).all()
+
+
+def test_a_batched_step_may_change_its_arrays_in_place():
+    class Noting(ca.HonestWorker, kind="noting"):
+        memory = ca.State(shape=(2,))
+
+        @ca.batched
+        def step(self):
+            self.memory[..., 0] += 1
+            self.beta[self.earnings > 0] = 1.0
+
+    model = ca.CrowdMarket(market(all={"kind": "noting"}))
+    model.run_model()
+    assert {(*w.memory, w.beta) for w in model.agents_by_type[Noting]} == {(3, 0, 1)}
+
+
+def test_an_init_may_fix_the_threshold_and_make_another_agent():
+    class Puppeteer(ca.HonestWorker, kind="puppeteer"):
+        def __init__(self, model):
+            super().__init__(model)
+            self.threshold = 0.7
+            self.puppet = ca.Spammer(model, strategy="guess")
+
+    result = ca.run(market(BUSY, all={"kind": "puppeteer", "count": 3, "skill": 0.9}))
+    assert result.workers["threshold"].tolist() == [0.7] * 3 + [0] * 3
+    assert_mean(result.rounds["skip_rate"], 0.5)
+
+
+def test_two_kinds_cannot_share_a_name_for_different_things():
+    type("Odd", (ca.HonestWorker,), {"strategy": ca.Trait(0.5)}, kind="odd")
+    with pytest.raises(ca.InputError, match="two kinds use the name 'strategy'"):
+        ca.run(market({"crowd.honest.kind": "odd"}))

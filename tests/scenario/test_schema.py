@@ -153,3 +153,19 @@ def test_a_bad_file_is_named(tmp_path, content, message):
 
 def test_the_starting_file_is_the_default_market():
     assert ca.Scenario.from_dict(tomllib.loads(starting_file())) == ca.Scenario()
+
+
+def test_switching_on_a_part_that_is_on_keeps_its_table():
+    tuned = ca.Scenario().replace({"bans": True, "bans.after": 5})
+    assert tuned.replace({"bans": True}) == tuned.replace({"bans": {}}) == tuned
+    model = ca.CrowdMarket(tuned)
+    model.change({"bans": False})
+    model.change({"bans": True, "payment": {"min": 0.01}})
+    assert (model.settings.bans.after, model.settings.payment.min) == (5, 0.01)
+
+
+def test_a_path_reaches_into_a_default_that_is_not_yet_written_out():
+    changes = {"questions.difficulty.mean": 0.5, "crowd.n.kind": "honest", "crowd.n.beta.median": 3}
+    scenario = ca.Scenario().replace(changes)
+    assert (scenario.questions.difficulty.mean, scenario.questions.difficulty.sd) == (0.5, 0.4)
+    assert scenario.crowd["n"].traits["beta"].median == 3

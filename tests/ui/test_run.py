@@ -119,3 +119,33 @@ def test_help_loads_no_heavy_library():
 def test_every_public_name_loads_in_a_fresh_process():
     program = "from crowdabm import plots; from crowdabm.ui.plots import *; from crowdabm import *"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+def test_a_quoted_name_and_any_spelling_of_true_can_be_set(command):
+    Path("odd.toml").write_text(market(**{"=1+1": {}}).to_toml())
+    command("run", "odd.toml", "--set", 'crowd."=1+1".count=3', "--set", "labour=TRUE")
+    scenario = ca.Result.load("outputs/odd-1").scenario
+    assert (scenario.population, bool(scenario.labour)) == (3, True)
+
+
+def test_an_error_in_a_plugin_shows_only_the_users_own_lines(tmp_path):
+    (tmp_path / "mine.py").write_text("import crowdabm as ca\n@ca.metric\ndef odd(m): return 1 / 0")
+    arguments = [
+        sys.executable,
+        "-m",
+        "crowdabm",
+        "run",
+        "--plugin",
+        "mine.py",
+        "--set",
+        "metrics=odd",
+    ]
+    done = subprocess.run(arguments, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, re.findall('File "(.*?)"', done.stderr)) == (1, ["mine.py"])
+    assert "ZeroDivisionError" in done.stderr
+    assert not list(tmp_path.glob("outputs/*"))
+
+
+def test_a_plot_of_a_part_that_is_off_says_so():
+    with pytest.raises(ca.InputError, match="nothing for 'Bans'"):
+        ca.plots.bans(ca.run(market()), Figure().subplots())

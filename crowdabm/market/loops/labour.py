@@ -91,7 +91,7 @@ class LabourSupply(Loop):
     def _worth_it(self, pay: Values) -> Bools:
         """Whether this pay per sheet meets each worker's reservation wage."""
         crowd = self.crowd
-        crowd.make_choices()
+        crowd.choices.make()
         hours = self.model.settings.task.hours * crowd["pace"] * crowd["effort"]
         return pay >= crowd["reservation_wage"] * hours * (1 - 1e-12)
 

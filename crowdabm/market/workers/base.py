@@ -30,22 +30,31 @@ def batched(method: Method) -> Method:
 
 
 class State:
-    """A number, or an array of `shape`, that each worker keeps. It starts at 0.
+    """A number that each worker keeps, or an array of the given shape. It starts at 0.
 
     Like a trait it lives in a column, so `@batched` methods can read and assign it.
     """
 
-    def __init__(self, *shape: int) -> None:
+    def __init__(self, *, shape: tuple[int, ...] = ()) -> None:
         self.shape = shape
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
 
     def __get__(self, worker: Any, owner: type | None = None) -> Values:
-        return self if worker is None else worker._crowd.state(self.name, self.shape)[worker._row]
+        if worker is None:
+            return self
+        values = worker._crowd.state(self.name, self.shape)[worker._row]
+        return values if worker._lent is None else worker._lent.setdefault(self.name, values)
 
     def __set__(self, worker: Any, value: Values) -> None:
         worker._crowd.state(self.name, self.shape)[worker._row] = value
+        if worker._lent:
+            worker._lent.pop(self.name, None)
+
+
+_FIXED_THRESHOLD = Trait(0.5, low=0, high=1)
+_FIXED_THRESHOLD.name = "threshold"
 
 
 class Worker(kinds.WorkerTraits, mesa.Agent):
@@ -54,6 +63,8 @@ class Worker(kinds.WorkerTraits, mesa.Agent):
     honest: ClassVar[bool] = True
     model: "CrowdMarket"
     _row: Any
+    _lent: dict[str, Any] | None = None
+    """In a batched `step`: the copies of columns that it was given, to be written back."""
 
     # Totals so far. Answers include gold.
     sheets = State()
@@ -64,7 +75,8 @@ class Worker(kinds.WorkerTraits, mesa.Agent):
 
     def __init_subclass__(cls, kind: str | None = None) -> None:
         for name, value in vars(cls).items():
-            if isinstance(value, Trait | State) and name in RESERVED:
+            hides = hasattr(Worker, name) and name not in ("threshold", "honest", "kind")
+            if name in RESERVED and (hides or isinstance(value, Trait | State)):
                 raise InputError(f"{cls.__name__}.{name}: the market uses that name; pick another")
         super().__init_subclass__(kind)
 
@@ -85,6 +97,8 @@ class Worker(kinds.WorkerTraits, mesa.Agent):
 
     def remove(self) -> None:
         """Leave the market for good. The worker's row stays in the results."""
+        if not isinstance(self._row, int):
+            raise InputError("a @batched method cannot remove agents; it may set `active`")
         self.active = self._crowd.columns["present"][self._row] = False
         super().remove()
 
@@ -111,13 +125,19 @@ class Worker(kinds.WorkerTraits, mesa.Agent):
     @property
     def threshold(self) -> Values:
         """t*: the worker answers when more confident than this."""
-        return self._crowd.thresholds[0][self._row]
+        return self._crowd.choices.thresholds[0][self._row]
+
+    @threshold.setter
+    def threshold(self, threshold: Values) -> None:
+        """Fix t*, whatever the traits and the terms."""
+        self._crowd.state("fixed_threshold")
+        self._crowd.state("has_fixed_threshold")[self._row] = True
+        self._crowd.write("fixed_threshold", self._row, _FIXED_THRESHOLD.accept(threshold))
 
     @property
     def effort(self) -> Values:
         """Time on a question, as a multiple of the worker's usual."""
-        self._crowd.make_choices()
-        return self._crowd.columns["effort"][self._row]
+        return self._crowd.choices.efforts[self._row]
 
     @property
     def expected_accuracy(self) -> Values:
@@ -145,7 +165,7 @@ class Worker(kinds.WorkerTraits, mesa.Agent):
         if not self.model.requester.payment.by_level:
             return self._claim(confidence, levels)
         level: Values = np.int8(1)
-        for bolder in self._crowd.thresholds[1:]:
+        for bolder in self._crowd.choices.thresholds[1:]:
             level = level + (confidence > bolder[self._row]).view(np.int8)
         return level
 

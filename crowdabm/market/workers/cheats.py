@@ -59,9 +59,9 @@ class Learner(RandomSkipper, kinds.LearnerTraits, kind="learner"):
 
     trying = State()
     """Which of the rates is in use."""
-    trials = State(2, len(RATES))
+    trials = State(shape=(2, len(RATES)))
     """Sheets and earnings at each rate."""
-    counted = State(2)
+    counted = State(shape=(2,))
     """Sheets and earnings that are already in `trials`, or were forgotten."""
     learnt_under = State()
 

@@ -1,3 +1,4 @@
+from contextlib import suppress
 from functools import partial
 from typing import Annotated
 
@@ -46,6 +47,11 @@ def run(
             result = start(scenario, on_round=lambda _: advance(1))
     except running.Interrupted as stop:
         result, interrupted = stop.result, True
+    except BaseException:
+        with suppress(OSError):
+            if not out:
+                folder.rmdir()  # only if it is still empty
+        raise
     result.save(folder, overwrite)
     for title, table in digest.tables(result).items():
         terminal.show_table(title, table)

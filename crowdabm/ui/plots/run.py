@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from crowdabm.errors import InputError
 from crowdabm.market.result import Result
 from crowdabm.ui.digest import named
 from crowdabm.ui.drawing import axes, colour, legend, plain
@@ -157,6 +158,8 @@ def _line(ax: Axes, result: Result, column: str, label: str, **style: Any) -> No
 
 
 def _from_zero(ax: Axes) -> Axes:
-    top = ax.dataLim.ymax if ax.dataLim.ymax > 0 else 1.0
+    if not ax.lines:
+        raise InputError(f"this run logged nothing for {ax.get_title('left')!r}; is that part on?")
+    top = ax.dataLim.ymax if 0 < ax.dataLim.ymax < np.inf else 1.0
     ax.set_ylim(-0.02 * top, 1.08 * top)
     return ax
