@@ -31,6 +31,12 @@ def unbatched(cls: type[Worker]) -> set[str]:
 
 
 @per_class
+def own_steps(cls: type[Worker]) -> set[str]:
+    """The steps of a response that are a user's, batched or not."""
+    return STEPS & {name for name, _ in _own_code(cls)}
+
+
+@per_class
 def lone_steps(cls: type[Worker]) -> set[str] | None:
     """The step, if any, to call per agent while the rest run on arrays. None: call all per agent.
 

@@ -67,8 +67,7 @@ def expected_accuracy(crowd: Crowd) -> Floats:
             continue
         many = _stand_in(crowd, cls, rows)
         accuracy[rows] = many.expected_accuracy
-        steps = (getattr(cls, step) for step in overrides.STEPS)
-        if many._off_formula or not all(map(overrides.is_built_in, steps)):
+        if many._off_formula or overrides.own_steps(cls):
             accuracy[rows] = (many.right_answers + 20 * accuracy[rows]) / (many.answers + 20)
     return accuracy
 
@@ -95,32 +94,31 @@ def _stand_in(crowd: Crowd, cls: type[Worker], rows: Ints) -> Worker:
     return many
 
 
-def _respond(worker: Worker, levels: int, ours: bool) -> tuple[Values, Values]:
+def _respond(worker: Worker, levels: int, own: set[str]) -> tuple[Values, Values]:
+    """`own` names the steps that are a user's, and so need watching."""
     confidence = worker.perceive()
-    if not (ours or np.all(abs(confidence - 0.5) <= 1.5)):
+    if "perceive" in own and not np.all(abs(confidence - 0.5) <= 1.5):
         raise InputError(f"{type(worker).__name__}.perceive must give a chance, from 0 to 1")
     # The copy keeps a user's `confidence += x` from reaching the later steps.
-    option = worker.decide(confidence if ours else +confidence)
+    option = worker.decide(+confidence if "decide" in own else confidence)
     if levels > 1 and np.asarray(option).dtype == bool:
         option = option * worker.report(confidence, levels)
     return option, worker.answer(confidence)
 
 
 def _respond_in_block(crowd: Crowd, cls: type[Worker], rows: Ints, levels: int) -> Any:
-    if overrides.is_built_in(cls):
-        return _respond(crowd.stand_in(cls, rows), levels, ours=True)
-    steps = overrides.lone_steps(cls)
-    if steps is None or (levels > 1 and "decide" in steps):  # an array would make True level 1
-        responses = _one_by_one(crowd, rows, partial(_respond, levels=levels, ours=False))
+    own, lone = overrides.own_steps(cls), overrides.lone_steps(cls)
+    if lone is None or (levels > 1 and "decide" in lone):  # an array would make True level 1
+        responses = _one_by_one(crowd, rows, partial(_respond, levels=levels, own=own))
         option, right = responses[..., 0], responses[..., 1]
     else:
         many = _stand_in(crowd, cls, rows)
-        for step in steps:
+        for step in lone:
             setattr(many, step, partial(_one_by_one, crowd, rows, getattr(cls, step)))
-        option, right = _respond(many, levels, ours=False)
-    if not _is_whole_up_to(levels, option):
+        option, right = _respond(many, levels, own)
+    if own and not _is_whole_up_to(levels, option):
         raise InputError(f"{cls.__name__} must choose True, False or an option from 0 to {levels}")
-    if not _is_whole_up_to(1, right):
+    if own and not _is_whole_up_to(1, right):
         raise InputError(f"{cls.__name__}.answer must say whether it is right: True or False")
     return option, right
 

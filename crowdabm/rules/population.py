@@ -99,12 +99,15 @@ def _fit(
     all_wrong: Floats,
     evidence: Evidence,
 ) -> Floats:
-    """EM, until a step raises the log posterior by less than about a hundredth."""
+    """EM, until a step raises the log posterior by less than about a hundredth.
+
+    Many patterns get fewer steps: they say more each, and the next round carries on.
+    """
     answered, right, wrong, sheets = evidence
     scoring = all_right[right] * all_wrong[wrong]
     total = sheets.sum() + PRIOR.sum()
     shares = shares.copy()
-    for _ in range(2000):
+    for _ in range(max(80_000 // max(len(answered), 40), 10)):
         joint = _by_answered(shares, skipping)
         pull = np.zeros_like(joint)
         for pattern, count in enumerate(answered):
