@@ -91,7 +91,8 @@ def _wide(study: Sweep, table: pd.DataFrame, centre: str, most: int) -> pd.DataF
     """A row per cell, and a column per metric."""
     metrics = table["metric"].nunique()
     table = table[: most * metrics]
-    wide = table[[*study.factors, "runs"]][:: metrics or 1].map(level_text)
+    runs = table["runs"].to_numpy().reshape(-1, metrics or 1).max(axis=1)
+    wide = table[study.factors][:: metrics or 1].assign(runs=runs).map(level_text)
     wide = wide.rename(columns=short_names(study.factors))
     for metric, rows in table.groupby("metric", sort=False):
         wide.insert(wide.shape[1], metric, _intervals(rows, centre), allow_duplicates=True)
