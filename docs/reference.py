@@ -24,7 +24,7 @@ ROUNDS = {
     "skippers, guessers": "Sheets per task that a spammer or cheat left blank, or filled in whole",
     "skip_rate_est, accuracy_est, skippers_est, guessers_est": "The estimator's figures for those",
     "skippers_mixture, guessers_mixture": "The `mixture` counts, where it is the estimator or "
-    "`bayes` is scored",
+    "rules are compared",
     "tasks, sheets": "How many were posted and handed in. Both are 0 in an idle round",
     "honest_wage": "Honest workers' pay over their hours",
     "spammer_spending": "The share of payouts that went to spammers and cheats",

@@ -35,7 +35,7 @@ class Requester(mesa.Agent):
         self.belief = Estimate()
         """The latest estimate of the crowd."""
         self.second_opinion: Estimate | None = None
-        """The mixture's estimate, where that is in use or `bayes` is scored."""
+        """The mixture's estimate, where that is in use or rules are compared."""
         self.bill = Bill()
         self.spent = 0.0
         self.posted = 0
@@ -57,9 +57,9 @@ class Requester(mesa.Agent):
             self.payment = PAYMENT_RULES[settings.payment.rule](*terms)
             self.stakes = self.payment.stakes()
         self.rules = {name: self.rules.get(name) or FUSION_RULES[name]() for name in policy.rules}
+        wanted = [policy.estimator, "mixture"] if policy.compare else [policy.estimator]
         self._estimators = {
-            name: self._estimators.get(name) or ESTIMATORS[name]()
-            for name in [policy.estimator, *["mixture"] * ("bayes" in self.rules)]
+            name: self._estimators.get(name) or ESTIMATORS[name]() for name in wanted
         }
         self.estimator = self._estimators[policy.estimator]
         self.estimator.accuracy_from = policy.accuracy_from

@@ -109,7 +109,8 @@ class Requester(Table):
     fusion: FusionName = "aspt"
     """The fusion rule in use, which `pc` scores."""
     compare: Annotated[tuple[FusionName, ...], BeforeValidator(as_list)] = ("majority", "bayes")
-    """More fusion rules to score on the same sheets."""
+    """More fusion rules to score on the same sheets. With any, the mixture estimator's counts are
+    logged too. An empty list runs fastest."""
     estimator: Annotated[str, AfterValidator(ESTIMATORS.check)] = "paper"
     """How the crowd's skip rate, accuracy and spammers are estimated."""
     accuracy_from: Literal["gold", "majority", "confidence"] = "gold"

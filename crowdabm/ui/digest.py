@@ -91,7 +91,8 @@ def tables(result: Result) -> dict[str, pd.DataFrame]:
 
 
 def notes(result: Result) -> list[str]:
-    if not result.has_work:
+    is_told = result.settings["requester"]["estimator"] == "known"
+    if not result.has_work or (is_told and "skippers_mixture" not in result.rounds):
         return result.notes
     caveat = (
         "Estimated skippers include honest workers who skip everything: their sheets are alike."

@@ -23,7 +23,7 @@ def say(text: str, style: str | None = None) -> None:
 
 def show_table(title: str, table: pd.DataFrame) -> None:
     """Print the columns, the first on the left and the rest on the right."""
-    shown = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    shown = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     for number, name in enumerate(table.columns):
         shown.add_column(visible(str(name)), justify="right" if number else "left", overflow="fold")
     for row in table.itertuples(index=False):

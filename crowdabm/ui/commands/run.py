@@ -52,7 +52,8 @@ def run(
             if not out:
                 folder.rmdir()  # only if it is still empty
         raise
-    result.save(folder, overwrite)
+    with running.deferred_interrupt():  # the work is done, so a Ctrl-C now must not lose it
+        result.save(folder, overwrite)
     for title, table in digest.tables(result).items():
         terminal.show_table(title, table)
     for note in digest.notes(result):
