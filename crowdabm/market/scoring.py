@@ -1,7 +1,7 @@
 """The market's own books, which see the truth: classes, who is honest, and what was right."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -79,26 +79,48 @@ def _credit(
             answers[sheet] += marks[question, sheet] != 0
             right[sheet] += marks[question, sheet] > 0
 
-    sums = np.zeros((2 + groups, 7))
-    for start in range(0, count, span):
+    def totals(start: Any, size: int, hours: float) -> Any:
         answered = correct = blank = full = 0
         earned = 0.0
-        for sheet in range(np.uint64(start), np.uint64(start + span)):
+        for sheet in range(start, start + np.uint64(size)):
             answered += answers[sheet]
             correct += right[sheet]
             earned += pay[sheet]
             blank += answers[sheet] == 0
             full += answers[sheet] == length
+        return (
+            1.0 * size,
+            1.0 * answered,
+            1.0 * correct,
+            earned,
+            size * hours,
+            1.0 * blank,
+            1.0 * full,
+        )
+
+    sums, pending = np.zeros((2 + groups, 7)), _NOTHING
+    for first in range(0, count, span):
+        start = np.uint64(first)
         row = worker[start]
-        hours = span * timing[0][row] * timing[1][row] * timing[2]
-        run = (1.0 * span, 1.0 * answered, 1.0 * correct, earned, hours, 1.0 * blank, 1.0 * full)
-        accounts[0][row] += run[0]
-        accounts[1][row] += run[1]
-        accounts[2][row] += run[2]
-        accounts[3][row] += run[3]
-        accounts[4][row] += run[4]
-        its_side, its_group = np.uint8(honest[row]), np.uint64(2 + group[row])
-        for field in range(7):
-            sums[its_side, field] += run[field]
-            sums[its_group, field] += run[field]
+        hours = timing[0][row] * timing[1][row] * timing[2]
+        run = (
+            totals(start, 1, hours) if span == 1 else totals(start, span, hours)
+        )  # 1 needs no loop
+        for field in range(5):
+            accounts[field][row] += run[field]
+        pending = _plus(pending, run)  # in registers, until the next run is of another sort
+        after = worker[np.uint64(min(first + span, count - 1))]
+        if first + span == count or group[after] != group[row] or honest[after] != honest[row]:
+            for field in range(7):
+                sums[np.uint8(honest[row]), field] += pending[field]
+                sums[2 + group[row], field] += pending[field]
+            pending = _NOTHING
     return sums
+
+
+_NOTHING = (0.0,) * 7
+
+
+@summing_kernel
+def _plus(a: Any, b: Any) -> Any:
+    return a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3], a[4] + b[4], a[5] + b[5], a[6] + b[6]

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from crowdabm.rules.arrays import INDEX, Floats, Ints, Keys, Marks, kernel
+from crowdabm.rules.arrays import INDEX, Floats, Ints, Keys, Marks, kernel, summing_kernel
 from crowdabm.rules.draws import STRIDE, below, mix
 from crowdabm.rules.sheets import run_length
 
@@ -36,26 +36,35 @@ def tally(votes: Marks, weights: Floats, task: Ints, tasks: int) -> Floats:
     return _tally(votes, weights[None] if weights.ndim == 1 else weights, task, tasks)
 
 
-@kernel
+@summing_kernel
 def _tally(votes: Marks, weights: Floats, task: Ints, tasks: int) -> Floats:
     sums, mass = np.zeros((len(votes), tasks)), np.zeros((len(votes), tasks))
     span = run_length(task, tasks)
 
-    def count(question: int, sheet: Any, index: Any) -> None:
+    def signed(question: int, sheet: Any) -> float:
         weight = weights[question if len(weights) > 1 else 0, sheet]
-        signed = weight * ((votes[question, sheet] > 0) - (votes[question, sheet] < 0))
-        sums[question, index] += signed
-        mass[question, index] += abs(signed)
+        return weight * ((votes[question, sheet] > 0) - (votes[question, sheet] < 0))
 
-    if span == 1:
+    def add(question: int, index: Any, vote: float) -> None:
+        sums[question, index] += vote
+        mass[question, index] += abs(vote)
+
+    # The same sum in three orders, so that the longest loop is the inner one.
+    if tasks == 1:
+        for question in range(len(votes)):
+            total = size = 0.0
+            for sheet in range(len(task)):
+                total, size = total + signed(question, sheet), size + abs(signed(question, sheet))
+            sums[question, 0], mass[question, 0] = total, size
+    elif span == 1:
         for sheet in range(len(task)):
             for question in range(len(votes)):
-                count(question, sheet, task[sheet])
+                add(question, task[sheet], signed(question, sheet))
     else:
         for start in range(0, len(task), span):
             for question in range(len(votes)):
                 for index in range(span):
-                    count(question, np.uint64(start + index), index)
+                    add(question, index, signed(question, np.uint64(start + index)))
     for question in range(len(votes)):
         for each in range(tasks):
             if not abs(sums[question, each]) > TIE * mass[question, each]:
