@@ -91,10 +91,14 @@ def tables(result: Result) -> dict[str, pd.DataFrame]:
 
 
 def notes(result: Result) -> list[str]:
+    return [*result.notes, *caveats(result)]
+
+
+def caveats(result: Result) -> list[str]:
+    """What to know in reading the tables."""
     is_told = result.settings["requester"]["estimator"] == "known"
     if not result.has_work or (is_told and "skippers_mixture" not in result.rounds):
-        return result.notes
-    caveat = (
+        return []
+    return [
         "Estimated skippers include honest workers who skip everything: their sheets are alike."
-    )
-    return [*result.notes, caveat]
+    ]

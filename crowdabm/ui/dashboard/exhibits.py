@@ -43,7 +43,7 @@ def result(subject: Hashable, run: Result) -> None:
     drawn = dict.fromkeys([first, plots.answering, *rest])
     show.plots(subject, {plot.__name__: partial(plot, run) for plot in drawn})
     show.tables(digest.tables(run))
-    show.note("Brackets hold 95% intervals for this run's crowd.", digest.notes(run)[-1])
+    show.note("Brackets hold 95% intervals for this run's crowd.", *digest.caveats(run))
     tables = {"rounds": run.rounds, "workers": run.workers, "history": run.history}
     tables["summary"] = run.summary.reset_index()
     files = {f"{name}.csv": table for name, table in tables.items() if table is not None}
