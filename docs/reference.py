@@ -197,8 +197,7 @@ def column_table(columns):
 
 
 def page():
-    fields = Scenario.model_fields
-    optional = [key for key in fields if Scenario.subtable(key) and fields[key].default is None]
+    optional = [key for key in Scenario.model_fields if Scenario.optional_subtable(key)]
     elsewhere = {*optional, "crowd", "schedule"}
     parts = {key: Scenario.subtable(key) for key in optional}
     return PAGE.format(

@@ -67,10 +67,13 @@ def make_cell(scenario: Scenario, keys: list[str], changes: Changes) -> Cell:
     return Cell(
         id=digest(settings),
         changes=changes,
-        levels=[_level(look_up(settings, key), changes.get(key)) for key in keys],
+        levels=[
+            _level(paths.get(settings, paths.split(settings, key)), changes.get(key))
+            for key in keys
+        ],
         names=_shared(frozenset(w for r in Registry.every.values() for w in words & r.keys())),
         rounds=changed.rounds,
-        responses=task.per_round * (task.workers or changed.population) * task.length,
+        responses=task.sheets(changed.population) * task.length,
     )
 
 
@@ -80,13 +83,6 @@ def name_cell(changes: Mapping[str, Any]) -> str:
 
 def digest(value: Any) -> str:
     return blake2b(json.dumps(value).encode(), digest_size=8).hexdigest()
-
-
-def look_up(settings: dict[str, Any], key: str) -> Any:
-    value: Any = settings
-    for part in paths.split(settings, key):
-        value = value.get(part) if isinstance(value, dict) else None
-    return value
 
 
 def levels_table(keys: list[str], levels: list[list[Any]]) -> pd.DataFrame:

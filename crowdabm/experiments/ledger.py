@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from crowdabm.experiments import designs, store
 from crowdabm.experiments.batches import RUN_COLUMNS, Outcome, join, runs_table
+from crowdabm.market.intervals import is_pc
 from crowdabm.rules.arrays import Ints
 
 SAVE_SECONDS = 1.0
@@ -140,4 +141,4 @@ def _keys(table: pa.Table) -> Ints:
 
 def _in_order(metrics: Iterable[str]) -> list[str]:
     """An order that does not depend on which run finished first."""
-    return sorted(metrics, key=lambda name: (name.split("_")[0] != "pc", name != "cost", name))
+    return sorted(metrics, key=lambda name: (not is_pc(name), name != "cost", name))

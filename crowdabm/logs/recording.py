@@ -61,7 +61,7 @@ def check_size(scenario: Scenario) -> None:
     rows = 0
     for rounds, stage in _stages(scenario):
         crowd = stage.population + round(stage.arrivals * scenario.rounds / 2)
-        sheets = stage.task.per_round * min(stage.task.workers or crowd, crowd)
+        sheets = stage.task.sheets(crowd)
         rows += 0 if stage.requester.budget else rounds * sheets * stage.task.length
     _check_rows(rows)
 

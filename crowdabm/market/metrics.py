@@ -50,7 +50,7 @@ def measure(model: "CrowdMarket", books: Books, labels: dict[str, Ints]) -> dict
         figures["pay_" + name] = ratio(group.pay, group.sheets)
     for name, group in books.groups.items():
         figures["answered_" + name] = ratio(group.answers, group.sheets * sheets.length)
-    figures.update(zip(Estimate._fields, books.true_figures(tasks, sheets.length), strict=True))
+    figures.update(zip(Estimate._fields, books.truth, strict=True))
     figures.update(zip(ESTIMATED, map(float, requester.belief), strict=True))
     if mixture := requester.second_opinion:
         figures["skippers_mixture"], figures["guessers_mixture"] = map(float, mixture[2:])

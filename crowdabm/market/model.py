@@ -154,12 +154,11 @@ class CrowdMarket(Host):
         shown = self.requester.study_only
         wanted = any(isinstance(rule, Oracle) for rule in shown)
         accuracy = responses.expected_accuracy(self.crowd) if wanted else np.empty(0)
-        books = scoring.credit(self.crowd, tasks.assignment, marks, pay)
-        figures = books.true_figures(len(tasks), tasks.length)
+        books = scoring.credit(self.crowd, tasks, marks, pay)
         for rule in shown:
-            rule.truth = Truth(figures, accuracy)
+            rule.truth = Truth(books.truth, accuracy)
         if books.honest.sheets:
-            self.crowd.honest_skip_rate = figures.skip_rate
+            self.crowd.honest_skip_rate = books.truth.skip_rate
         return books
 
     def _learn(self, work: Work | None) -> None:

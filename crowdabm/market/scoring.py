@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crowdabm.market.crowd import ACCOUNTS, Crowd
-from crowdabm.market.tasks import Assignment
+from crowdabm.market.tasks import Tasks
 from crowdabm.rules.arrays import Bools, Floats, Ints, Marks, summing_kernel
 from crowdabm.rules.estimation import Estimate
 
@@ -27,23 +27,17 @@ class Books(NamedTuple):
     honest: Totals
     spammers: Totals
     groups: dict[str, Totals]
-
-    def true_figures(self, tasks: int, length: int) -> Estimate:
-        return Estimate(
-            skip_rate=1 - ratio(self.honest.answers, self.honest.sheets * length),
-            accuracy=ratio(self.honest.right_answers, self.honest.answers),
-            skippers=self.spammers.blank / tasks,
-            guessers=self.spammers.full / tasks,
-        )
+    truth: Estimate
+    """The figures that an estimator tries to find."""
 
 
 def ratio(part: float, whole: float) -> float:
     return part / whole if whole else math.nan
 
 
-def credit(crowd: Crowd, assignment: Assignment, marks: Marks, pay: Floats) -> Books:
+def credit(crowd: Crowd, tasks: Tasks, marks: Marks, pay: Floats) -> Books:
     """Enter a round's work and pay in each worker's accounts, and sum them."""
-    columns = crowd.columns
+    columns, assignment = crowd.columns, tasks.assignment
     sums = _credit(
         marks,
         pay,
@@ -56,7 +50,13 @@ def credit(crowd: Crowd, assignment: Assignment, marks: Marks, pay: Floats) -> B
         len(crowd.groups),
     )
     spammers, honest, *groups = map(Totals._make, sums.tolist())
-    return Books(honest, spammers, dict(zip(crowd.groups, groups, strict=True)))
+    truth = Estimate(
+        skip_rate=1 - ratio(honest.answers, honest.sheets * tasks.length),
+        accuracy=ratio(honest.right_answers, honest.answers),
+        skippers=spammers.blank / len(tasks),
+        guessers=spammers.full / len(tasks),
+    )
+    return Books(honest, spammers, dict(zip(crowd.groups, groups, strict=True)), truth)
 
 
 @summing_kernel

@@ -49,6 +49,12 @@ class FusionRule:
         return weights
 
 
+def held(estimate: Estimate) -> Estimate:
+    """For weights, μ is held to [0.5, 1]."""
+    skip_rate, accuracy, skippers, guessers = estimate
+    return Estimate(skip_rate, min(max(accuracy, 0.5), 1.0), skippers, guessers)
+
+
 class CountRule(FusionRule):
     """A rule of the papers: a sheet's weight depends only on n, its number of answers."""
 
@@ -58,11 +64,9 @@ class CountRule(FusionRule):
         raise NotImplementedError
 
     def weigh(self, sheets: Sheets, estimate: Estimate) -> Floats:
-        skip_rate, accuracy, skippers, guessers = estimate
-        if math.isnan(skip_rate + accuracy):
+        if math.isnan(estimate.skip_rate + estimate.accuracy):
             return np.ones(len(sheets))
-        held = Estimate(skip_rate, min(max(accuracy, 0.5), 1.0), skippers, guessers)
-        weights = self.by_count(sheets.questions, len(sheets) / sheets.tasks, held)
+        weights = self.by_count(sheets.questions, len(sheets) / sheets.tasks, held(estimate))
         return sheets.spread(weights.take(sheets.patterns.answered))
 
 

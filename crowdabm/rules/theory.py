@@ -11,7 +11,7 @@ from scipy.special import ndtr
 from crowdabm.errors import InputError
 from crowdabm.rules.arrays import Floats
 from crowdabm.rules.estimation import Estimate
-from crowdabm.rules.fusion import FUSION_RULES, CountRule, Forced
+from crowdabm.rules.fusion import FUSION_RULES, CountRule, Forced, held
 from crowdabm.rules.votes import Vote, attempts
 
 MAX_WORKERS = 10_000_000
@@ -98,8 +98,7 @@ def covered_rules() -> list[str]:
 def rule_weights(name: str, questions: int, workers: int, belief: Estimate) -> Floats:
     """A count rule's weights for n = 0 to N. As in the market, μ is held to at least ½."""
     rule: Any = FUSION_RULES[name]
-    held = belief._replace(accuracy=max(belief.accuracy, 0.5))
-    return rule.by_count(questions, float(workers), held)
+    return rule.by_count(questions, float(workers), held(belief))
 
 
 def _vote(

@@ -18,7 +18,7 @@ def edited(scenario: Table, changes: Mapping[str, Any]) -> dict[str, Any]:
     settings = paths.plain(scenario)
     edits = [(paths.split(settings, path), value) for path, value in changes.items()]
     for keys, value in sorted(edits, key=lambda edit: (len(edit[0]), edit[0][-1] != "kind")):
-        part = _optional_part(type(scenario), keys[0].lower())
+        part = scenario.optional_subtable(keys[0].lower())
         switches_on = value is True or (isinstance(value, Mapping) and not value)
         if part and (switches_on or len(keys) > 1):
             settings.setdefault(keys[0], paths.plain(part()))
@@ -28,11 +28,6 @@ def edited(scenario: Table, changes: Mapping[str, Any]) -> dict[str, Any]:
             _prepare_group(settings["crowd"], keys, value)
         paths.assign(settings, keys, paths.plain(value))
     return settings
-
-
-def _optional_part(table: type[Table], key: str) -> type[Table] | None:
-    field = table.model_fields.get(key)
-    return table.subtable(key) if field and field.default is None else None
 
 
 def _prepare_group(crowd: dict[str, Any], keys: list[str], value: Any) -> None:

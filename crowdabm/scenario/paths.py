@@ -1,6 +1,6 @@
 """Dotted paths into nested tables."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pydantic import BaseModel
@@ -18,6 +18,14 @@ def split(table: dict[str, Any], path: str) -> list[str]:
             inner = table[key] if isinstance(table[key], dict) else {}
             return [key, *split(inner, rest)] if rest else [key]
     return parts
+
+
+def get(table: dict[str, Any], keys: Iterable[str]) -> Any:
+    """A nested key's value, or None where there is none."""
+    value: Any = table
+    for key in keys:
+        value = value.get(key) if isinstance(value, Mapping) else None
+    return value
 
 
 def assign(table: dict[str, Any], keys: list[str], value: Any) -> None:

@@ -132,6 +132,11 @@ class Scenario(Table):
         """The mean number of newcomers in a round."""
         return sum(group.arrivals for group in self.crowd.values())
 
+    @property
+    def final_population(self) -> int:
+        """Workers expected by the end, if none leaves."""
+        return self.population + round(self.arrivals * self.rounds)
+
     @model_validator(mode="after")
     def _fits_together(self, info: ValidationInfo) -> Self:
         for name in self.crowd:
@@ -168,8 +173,8 @@ class Scenario(Table):
 
     @model_validator(mode="after")
     def _is_within_limits(self) -> Self:
-        workers = self.population + round(self.arrivals * self.rounds)
-        sheets = self.task.per_round * min(self.task.workers or workers, workers)
+        workers = self.final_population
+        sheets = self.task.sheets(workers)
         responses = sheets * self.task.length
         for key, what, size in [
             ("crowd", "workers", workers),

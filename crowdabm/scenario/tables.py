@@ -44,7 +44,7 @@ class Table(BaseModel):
             value, annotation = table[key], fields[key].annotation
             if value is False and fields[key].default is None:
                 table[key] = None  # TOML's way to leave an optional key out
-            elif value is True and fields[key].default is None and cls.subtable(key):
+            elif value is True and cls.optional_subtable(key):
                 table[key] = {}
             elif isinstance(value, bool) and annotation is not bool:
                 raise BadKey(key, f"cannot be {str(value).lower()}")
@@ -72,6 +72,12 @@ class Table(BaseModel):
             return None
         tables = (t for t in (annotation, *get_args(annotation)) if isinstance(t, type))
         return next((table for table in tables if issubclass(table, Table)), None)
+
+    @classmethod
+    def optional_subtable(cls, key: str) -> "type[Table] | None":
+        """The same, for a part that is off by default. Any other key gives None."""
+        field = cls.model_fields.get(key)
+        return cls.subtable(key) if field and field.default is None else None
 
     @classmethod
     def walk(cls) -> Iterator[tuple[str, FieldInfo]]:

@@ -40,10 +40,7 @@ class Draft:
         self.settings = scenario.to_dict()
 
     def get(self, keys: Keys) -> Any:
-        value: Any = self.settings
-        for key in keys:
-            value = value.get(key) if isinstance(value, Mapping) else None
-        return value
+        return paths.get(self.settings, keys)
 
     def set(self, keys: Keys, value: Any) -> None:
         """None takes the key out. An edit that arrives after its table has gone is dropped."""

@@ -164,8 +164,8 @@ def _check_size(scenario: Scenario) -> None:
     stage = scenario
     for changes in [{}, *(scenario.schedule or {}).values()]:
         stage = stage.amend(changes) if changes else stage
-        task, workers = stage.task, stage.population + round(stage.arrivals * stage.rounds)
-        responses = task.per_round * min(task.workers or workers, workers) * task.length
+        workers = stage.final_population
+        responses = stage.task.sheets(workers) * stage.task.length
         for what, size, limit in [
             ("workers", workers, MAX_WORKERS),
             ("responses a round", responses, MAX_RESPONSES),

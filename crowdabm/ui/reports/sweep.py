@@ -9,6 +9,7 @@ import pandas as pd
 
 from crowdabm.experiments.results import Sweep
 from crowdabm.market.display import count
+from crowdabm.market.intervals import is_pc
 from crowdabm.scenario import toml
 from crowdabm.ui.digest import interval
 from crowdabm.ui.page import Plot, Section, write_page
@@ -102,6 +103,5 @@ def _wide(study: Sweep, table: pd.DataFrame, centre: str, most: int) -> pd.DataF
 def _intervals(table: pd.DataFrame, centre: str) -> list[str]:
     rows = table[["metric", centre, "low", "high"]].itertuples(index=False)
     return [
-        interval(mean, low, high, 4 if metric.split("_")[0] == "pc" else None)
-        for metric, mean, low, high in rows
+        interval(mean, low, high, 4 if is_pc(metric) else None) for metric, mean, low, high in rows
     ]
