@@ -23,8 +23,8 @@ import pandas as pd
 from scipy.stats import hypergeom
 
 import crowdabm as ca
-from crowdabm.logs.calibrating import calibrate
-from crowdabm.logs.recording import export_log
+from crowdabm.logs.calibrate.calibration import calibrate
+from crowdabm.logs.export import export_log
 from crowdabm.scenario.distributions import expectation
 
 SIZES = (1, 3, 5, 9)

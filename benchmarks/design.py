@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 import crowdabm as ca
-from crowdabm.experiments.goals import MEDIAN_WAGE
-from crowdabm.experiments.optimizing import optimize
+from crowdabm.experiments.optimize.goals import MEDIAN_WAGE
+from crowdabm.experiments.optimize.optimum import optimize
 
 SEEDS = 10
 REPLICATES = 30

@@ -5,7 +5,9 @@ import sys
 from harness import core_scenario, race
 
 import crowdabm as ca
-from crowdabm.rules.catalogue import ESTIMATORS, FUSION_RULES, PAYMENT_RULES
+from crowdabm.rules.estimation import ESTIMATORS
+from crowdabm.rules.fusion import FUSION_RULES
+from crowdabm.rules.payment import PAYMENT_RULES
 from crowdabm.scenario.kinds import WORKER_KINDS
 
 SIZES = [(50, 2000), (1000, 1000)]

@@ -7,7 +7,7 @@ import pandas as pd
 from living_market import SCENARIOS, verdict
 
 import crowdabm as ca
-from crowdabm.market.intervals import half_width
+from crowdabm.results.intervals import half_width
 
 SHIPPED = {
     name: ca.Scenario.load(SCENARIOS / f"{name}.toml").replace({"requester.estimator": "paper"})

@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib import pyplot
 
 import crowdabm as ca
-from crowdabm.market.intervals import half_width
+from crowdabm.results.intervals import half_width
 from crowdabm.ui.drawing import axes, colour
 
 RULES = ["bayes", "aspt", "oblivious", "exclude", "majority", "forced", "reputation", "oracle"]

@@ -8,7 +8,7 @@ import numpy as np
 from harness import race
 
 import crowdabm as ca
-from crowdabm.rules.theory import bounded_pc, covered_rules
+from crowdabm.rules.theory.formulas import bounded_pc, covered_rules
 
 
 @numba.njit

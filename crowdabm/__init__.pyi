@@ -1,18 +1,17 @@
 from .errors import InputError as InputError
 from .experiments.experiment_file import read_experiment as read_experiment
-from .experiments.optimizing import Optimum as Optimum, optimize as optimize
-from .experiments.results import Sweep as Sweep, SweepInterrupted as SweepInterrupted
+from .experiments.optimize.optimum import Optimum as Optimum, optimize as optimize
 from .experiments.sensitivity import Sensitivity as Sensitivity, sensitivity as sensitivity
-from .experiments.sweeping import FailedRuns as FailedRuns, sweep as sweep
-from .logs.calibrating import Calibration as Calibration, calibrate as calibrate
-from .logs.fusing import Fusion as Fusion, LogWarning as LogWarning, fuse as fuse
-from .logs.reading import read_log as read_log
-from .logs.recording import export_log as export_log
+from .experiments.sweep import FailedRuns as FailedRuns, sweep as sweep
+from .experiments.sweep_result import Sweep as Sweep, SweepInterrupted as SweepInterrupted
+from .logs.calibrate.calibration import Calibration as Calibration, calibrate as calibrate
+from .logs.export import export_log as export_log
+from .logs.fuse import Fusion as Fusion, LogWarning as LogWarning, fuse as fuse
+from .logs.read.read_log import read_log as read_log
 from .market.metrics import metric as metric
 from .market.model import CrowdMarket as CrowdMarket
 from .market.requester import Requester as Requester
-from .market.result import Result as Result
-from .market.running import Interrupted as Interrupted, run as run
+from .market.run import Interrupted as Interrupted, run as run
 from .market.workers import (
     Colluder as Colluder,
     HonestWorker as HonestWorker,
@@ -24,12 +23,13 @@ from .market.workers import (
     Worker as Worker,
     batched as batched,
 )
+from .results.result import Result as Result
 from .rules.estimation import Estimate as Estimate, Estimator as Estimator
 from .rules.fusion import FusionRule as FusionRule
 from .rules.payment import PaymentRule as PaymentRule
 from .rules.prospect import answer_threshold as answer_threshold
 from .rules.sheets import Sheets as Sheets
-from .rules.theory import asymptotic_pc as asymptotic_pc, exact_pc as exact_pc
+from .rules.theory.formulas import asymptotic_pc as asymptotic_pc, exact_pc as exact_pc
 from .scenario.schema import Scenario as Scenario
 from .scenario.traits import Trait as Trait
 from .ui import plots as plots

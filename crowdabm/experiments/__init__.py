@@ -1,1 +1,1 @@
-"""Batch experiments: sweeps, sensitivity, design and the papers' figures."""
+"""Batch experiments: sweeps, sensitivity and design."""

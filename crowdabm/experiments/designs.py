@@ -17,11 +17,11 @@ import pandas as pd
 from crowdabm.errors import InputError
 from crowdabm.experiments import factors
 from crowdabm.experiments.factors import MAX_CELLS, Range
-from crowdabm.market import files
+from crowdabm.results import files
 from crowdabm.rules.registry import Registry
 from crowdabm.scenario import paths, toml
 from crowdabm.scenario.schema import Scenario
-from crowdabm.scenario.sections import as_list
+from crowdabm.scenario.table import as_list
 
 Changes = dict[str, Any]
 Design: TypeAlias = Mapping[str, Any] | Iterable[Mapping[str, Any]] | pd.DataFrame | str | Path

@@ -7,7 +7,7 @@ from typing import Any
 from crowdabm.errors import InputError, nearest
 from crowdabm.scenario import paths, toml
 from crowdabm.scenario.schema import Scenario
-from crowdabm.scenario.tables import BadKey, fold_keys
+from crowdabm.scenario.table import BadKey, fold_keys
 
 _SHARED = "scenario vary replicates warmup keep_rounds jobs out"
 KEYS = {

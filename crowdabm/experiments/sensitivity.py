@@ -12,19 +12,19 @@ from pydantic import Field
 
 from crowdabm.errors import InputError
 from crowdabm.experiments import factors as factor
-from crowdabm.experiments.results import Sweep
-from crowdabm.experiments.runner import Runner, Running, check_size, save_tables
-from crowdabm.experiments.sweeping import warn_of_failures
-from crowdabm.market.display import Displayed
+from crowdabm.experiments.execution.runner import Runner, Running, check_size, save_tables
+from crowdabm.experiments.sweep import warn_of_failures
+from crowdabm.experiments.sweep_result import Sweep
+from crowdabm.results.display import Displayed
 from crowdabm.rules.arrays import Ints
 from crowdabm.scenario.schema import Scenario
-from crowdabm.scenario.tables import Table
+from crowdabm.scenario.table import Table
 
 CHANCE = "(chance)"
 """The seed, as one more factor: the crowd that is drawn, and its luck."""
 
 
-class _Plan(Table):
+class _SobolPlan(Table):
     samples: int = Field(ge=8)
     replicates: int = Field(ge=1)
     metric: str
@@ -89,7 +89,7 @@ def sensitivity(
     It takes `samples` × (factors + 3) points, each the mean of `replicates` runs. `samples` is a
     power of two. The other arguments are as in `sweep`.
     """
-    plan = _Plan.from_dict({"samples": samples, "replicates": replicates, "metric": metric})
+    plan = _SobolPlan.from_dict({"samples": samples, "replicates": replicates, "metric": metric})
     parsed = factor.parse(factors or {}, pairs_are_ranges=True)
     points = _check(parsed, plan)
     question = {
@@ -121,7 +121,7 @@ def sensitivity(
     return result
 
 
-def _check(parsed: dict[str, factor.Factor], plan: _Plan) -> int:
+def _check(parsed: dict[str, factor.Factor], plan: _SobolPlan) -> int:
     """The number of points."""
     if not parsed:
         raise InputError("name a key to vary, with a range such as payment.threshold=0.2:0.8")

@@ -9,8 +9,8 @@ import pandas as pd
 
 from crowdabm.errors import InputError, nearest
 from crowdabm.experiments import factors
-from crowdabm.market import intervals
-from crowdabm.market.intervals import half_width, wilson
+from crowdabm.results import intervals
+from crowdabm.results.intervals import half_width, wilson
 from crowdabm.rules.arrays import Ints
 from crowdabm.scenario import paths
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crowdabm.errors import InputError
-from crowdabm.market.files import unescape
+from crowdabm.results.files import unescape
 from crowdabm.rules.arrays import Ints
 
 BLANK = -1

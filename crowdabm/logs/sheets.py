@@ -9,7 +9,7 @@ from crowdabm.logs.names import BLANK
 from crowdabm.logs.verdicts import Verdicts, tie_keys, vote_share
 from crowdabm.rules.arrays import INDEX, Floats, Ints
 from crowdabm.rules.decoding import tally
-from crowdabm.rules.estimation import Paper
+from crowdabm.rules.estimation.paper import Paper
 from crowdabm.rules.fusion import FusionRule
 from crowdabm.rules.sheets import Sheets
 

@@ -10,11 +10,11 @@ from scipy.sparse.csgraph import connected_components
 
 from crowdabm.logs.log import Log
 from crowdabm.logs.names import BLANK
-from crowdabm.rules import labelling
-from crowdabm.rules.answers import CLOSE, Answers, Beliefs, favourite, shortlist
 from crowdabm.rules.arrays import Bools, Floats, Ints, Keys, kernel
 from crowdabm.rules.draws import below, mix
-from crowdabm.rules.records import ANSWERS, RIGHT
+from crowdabm.rules.fusion import labelling
+from crowdabm.rules.fusion.answers import CLOSE, Answers, Beliefs, favourite, shortlist
+from crowdabm.rules.fusion.records import ANSWERS, RIGHT
 
 HEDGE = 0.1
 """The chance that the label model does not fit an item, and the plain vote is the better guide."""

@@ -8,8 +8,8 @@ from crowdabm.logs.log import Log
 from crowdabm.logs.names import BLANK
 from crowdabm.logs.verdicts import Marksheet
 from crowdabm.rules.arrays import Floats
-from crowdabm.rules.labelling import NO_ONE_ELSE
-from crowdabm.rules.records import ANSWERS, FIELDS, RIGHT, Crowd
+from crowdabm.rules.fusion.labelling import NO_ONE_ELSE
+from crowdabm.rules.fusion.records import ANSWERS, FIELDS, RIGHT, Standing
 
 SKILLS = np.array([-0.9, -0.5, 0.0, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.98])
 """Types of worker, from always wrong (-1) through guessing (0) to always right (1)."""
@@ -26,7 +26,7 @@ def rate_workers(log: Log, marks: Marksheet) -> pd.DataFrame:
     answers = np.bincount(log.worker[log.label != BLANK], minlength=len(log.workers))
     records = np.zeros((len(answers), FIELDS))
     records[:, ANSWERS], records[:, RIGHT] = marks.answers, marks.right
-    accuracy = np.where(marks.answers > 0, Crowd.of(records, NO_ONE_ELSE).accuracy, np.nan)
+    accuracy = np.where(marks.answers > 0, Standing.of(records, NO_ONE_ELSE).accuracy, np.nan)
 
     skips = responses - answers
     usual_skip_rate = (skips[answers > 0].sum() + 1) / (responses[answers > 0].sum() + 2)

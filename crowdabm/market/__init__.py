@@ -1,1 +1,1 @@
-"""The Mesa agents and model, and the result of a run."""
+"""The Mesa agents and model."""

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from crowdabm.errors import InputError
-from crowdabm.market.result import COUNTS
 from crowdabm.market.scoring import Books, ratio
+from crowdabm.results.result import COUNTS
 from crowdabm.rules.arrays import Ints
 from crowdabm.rules.estimation import Estimate
 from crowdabm.scenario.schema import METRICS

@@ -7,25 +7,26 @@ from typing import Any
 import numpy as np
 
 from crowdabm.errors import InputError
-from crowdabm.market import files, housekeeping, metrics, records, responses, scoring
+from crowdabm.market import housekeeping, metrics, records, responses, scoring
 from crowdabm.market.crowd import Crowd
 from crowdabm.market.hosting import Host
 from crowdabm.market.loops.bans import Banning
 from crowdabm.market.loops.base import Work
-from crowdabm.market.loops.gold import GoldPool
+from crowdabm.market.loops.gold import GoldStock
 from crowdabm.market.loops.labour import Arrivals, LabourSupply
 from crowdabm.market.loops.tuning import Tuner
 from crowdabm.market.requester import Requester
-from crowdabm.market.result import Result
 from crowdabm.market.tasks import Tasks
+from crowdabm.results import files
+from crowdabm.results.result import Result
 from crowdabm.rules import draws
 from crowdabm.rules.arrays import Floats, Ints, Marks
+from crowdabm.rules.fusion.oracle import Oracle, log_odds_of
 from crowdabm.rules.sheets import Sheets, as_votes
-from crowdabm.rules.study import Oracle, Truth
 from crowdabm.scenario import paths
 from crowdabm.scenario.schema import Scenario, checked
 
-LOOPS = (GoldPool, Banning, Arrivals, LabourSupply, Tuner)
+LOOPS = (GoldStock, Banning, Arrivals, LabourSupply, Tuner)
 """In the order in which they act."""
 
 
@@ -156,7 +157,7 @@ class CrowdMarket(Host):
         accuracy = responses.expected_accuracy(self.crowd) if wanted else np.empty(0)
         books = scoring.credit(self.crowd, tasks, marks, pay)
         for rule in shown:
-            rule.truth = Truth(books.truth, accuracy)
+            rule.truth = log_odds_of(accuracy) if isinstance(rule, Oracle) else books.truth
         if books.honest.sheets:
             self.crowd.honest_skip_rate = books.truth.skip_rate
         return books

@@ -7,11 +7,12 @@ import mesa
 from crowdabm.market.tasks import Assigner, Tasks, draw_difficulty
 from crowdabm.rules import draws
 from crowdabm.rules.arrays import Floats, Ints
-from crowdabm.rules.catalogue import ESTIMATORS, FUSION_RULES, PAYMENT_RULES
-from crowdabm.rules.estimation import Estimate, Estimator
-from crowdabm.rules.fusion import FusionRule
+from crowdabm.rules.estimation import ESTIMATORS, Estimate, Estimator
+from crowdabm.rules.estimation.known import Known
+from crowdabm.rules.fusion import FUSION_RULES, FusionRule
+from crowdabm.rules.fusion.oracle import Oracle
+from crowdabm.rules.payment import PAYMENT_RULES
 from crowdabm.rules.sheets import Sheets
-from crowdabm.rules.study import StudyOnly
 
 if TYPE_CHECKING:
     from crowdabm.market.model import CrowdMarket
@@ -64,7 +65,7 @@ class Requester(mesa.Agent):
         self.estimator = self._estimators[policy.estimator]
         self.estimator.accuracy_from = policy.accuracy_from
         in_use = (self.estimator, *self.rules.values())
-        self.study_only = [rule for rule in in_use if isinstance(rule, StudyOnly)]
+        self.study_only = [rule for rule in in_use if isinstance(rule, Oracle | Known)]
 
     @property
     def affordable(self) -> int:

@@ -8,8 +8,8 @@ import numpy as np
 from crowdabm.rules import draws
 from crowdabm.rules.arrays import INDEX, Ints, Keys, kernel
 from crowdabm.scenario.distributions import realise
-from crowdabm.scenario.parts import Questions
-from crowdabm.scenario.sections import Task
+from crowdabm.scenario.optional_tables import Questions
+from crowdabm.scenario.task import Task
 
 if TYPE_CHECKING:
     from crowdabm.market.crowd import Crowd

@@ -11,7 +11,7 @@ from scipy import special
 
 from crowdabm.errors import InputError, nearest
 from crowdabm.rules.arrays import Floats, Values
-from crowdabm.scenario.tables import Table, fold_keys
+from crowdabm.scenario.table import Table, fold_keys
 
 
 class Distribution(Table):

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, ConfigDict, Field, model_serializer, model_
 from crowdabm.errors import InputError
 from crowdabm.scenario.distributions import Setting, as_written
 from crowdabm.scenario.kinds import WORKER_KINDS, traits_of
-from crowdabm.scenario.tables import BadKey, Table
+from crowdabm.scenario.table import BadKey, Table
 
 MAX_WORKERS = 5_000_000
 

@@ -8,14 +8,16 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
 from crowdabm.errors import InputError, visible
-from crowdabm.rules.catalogue import PAYMENT_RULES
+from crowdabm.rules.payment import PAYMENT_RULES
 from crowdabm.rules.registry import Registry
 from crowdabm.scenario import paths, toml
-from crowdabm.scenario.editing import edited
+from crowdabm.scenario.edits import edited
 from crowdabm.scenario.groups import MAX_WORKERS, Group
-from crowdabm.scenario.parts import Bans, Effort, GoldPool, Labour, Questions, Tuning
-from crowdabm.scenario.sections import Payment, Requester, Task, as_list
-from crowdabm.scenario.tables import BadKey, Table
+from crowdabm.scenario.optional_tables import Bans, Effort, GoldPool, Labour, Questions, Tuning
+from crowdabm.scenario.payment import Payment
+from crowdabm.scenario.policy import Policy
+from crowdabm.scenario.table import BadKey, Table, as_list
+from crowdabm.scenario.task import Task
 
 METRICS: Registry[Callable[[Any], float]] = Registry("metric")
 
@@ -69,7 +71,7 @@ class Scenario(Table):
     payment: Payment = Payment()
     crowd: dict[str, Group] = Field(default_factory=_default_crowd, max_length=1000)
     """Named groups of workers. A [crowd] table replaces the default crowd."""
-    requester: Requester = Requester()
+    requester: Policy = Policy()
     labour: Labour | None = None
     effort: Effort | None = None
     tuning: Tuning | None = None

@@ -10,7 +10,7 @@ from crowdabm.rules.registry import Registry
 from crowdabm.scenario.groups import Group
 from crowdabm.scenario.kinds import WORKER_KINDS, traits_of
 from crowdabm.scenario.schema import Scenario
-from crowdabm.scenario.tables import Table
+from crowdabm.scenario.table import Table
 from crowdabm.scenario.toml import format_value
 
 HEADER = """\

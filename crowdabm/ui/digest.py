@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from crowdabm.market.result import Result
+from crowdabm.results.result import Result
 
 CROWD_FIGURES = {
     "skip_rate": "skip rate m",

@@ -13,7 +13,7 @@ from crowdabm.errors import InputError
 from crowdabm.ui import options
 
 if TYPE_CHECKING:
-    from crowdabm.experiments.results import Sweep
+    from crowdabm.experiments.sweep_result import Sweep
 
 File = Annotated[
     Path | None,
@@ -47,8 +47,8 @@ def arguments(kind: str, given: Mapping[str, Any], *own: str) -> dict[str, Any]:
     options.load_plugins(given["plugins"])
 
     from crowdabm.experiments import factors
+    from crowdabm.experiments.execution.runner import DefaultFolder
     from crowdabm.experiments.experiment_file import read_experiment
-    from crowdabm.experiments.runner import DefaultFolder
     from crowdabm.scenario.schema import Scenario
 
     file = given["file"]
@@ -75,9 +75,9 @@ def arguments(kind: str, given: Mapping[str, Any], *own: str) -> dict[str, Any]:
 @contextmanager
 def watched(label: str = "Runs") -> Iterator[Callable[[int, int], None]]:
     """Yields `on_progress`. On Ctrl-C, says what is saved."""
-    from crowdabm.experiments.results import SweepInterrupted
-    from crowdabm.experiments.sweeping import FailedRuns
-    from crowdabm.market.display import count
+    from crowdabm.experiments.sweep import FailedRuns
+    from crowdabm.experiments.sweep_result import SweepInterrupted
+    from crowdabm.results.display import count
     from crowdabm.ui import terminal
 
     bar, shown, size = ExitStack(), 0, 0
@@ -103,7 +103,7 @@ def watched(label: str = "Runs") -> Iterator[Callable[[int, int], None]]:
 
 def finish(study: "Sweep", notes: list[str], write_report: Callable[[Path], Path]) -> None:
     """Write the report and say where things are. Failed runs make the exit status 1."""
-    from crowdabm.experiments import store
+    from crowdabm.experiments.execution import store
     from crowdabm.ui import terminal
 
     for note in notes:

@@ -14,7 +14,7 @@ from jinja2 import Environment, PackageLoader
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from crowdabm.market import files
+from crowdabm.results import files
 
 Plot = Callable[[Axes], object]
 """Draws on the axes that it is given."""

@@ -4,7 +4,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import pytest
 
-from crowdabm.experiments.results import Sweep
+from crowdabm.experiments.sweep_result import Sweep
 
 SCENARIOS = Path(__file__).parents[2] / "scenarios"
 

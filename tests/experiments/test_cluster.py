@@ -11,7 +11,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import crowdabm as ca
-from crowdabm.experiments.sweeping import FailedRuns
+from crowdabm.experiments.sweep import FailedRuns
 
 distributed = pytest.importorskip("distributed")
 

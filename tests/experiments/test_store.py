@@ -10,9 +10,9 @@ from hypothesis import given, settings, strategies as st
 from pandas.testing import assert_frame_equal
 
 import crowdabm as ca
-from crowdabm.experiments import ledger, store, usercode
-from crowdabm.experiments.results import Sweep
-from crowdabm.market import files
+from crowdabm.experiments.execution import ledger, store, usercode
+from crowdabm.experiments.sweep_result import Sweep
+from crowdabm.results import files
 
 T = "payment.threshold"
 

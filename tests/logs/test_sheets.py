@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 
 import crowdabm as ca
-from crowdabm.logs.fusing import Fusion
-from crowdabm.logs.reading import read_log
-from crowdabm.rules.catalogue import FUSION_RULES
+from crowdabm.logs.fuse import Fusion
+from crowdabm.logs.read.read_log import read_log
 from crowdabm.rules.decoding import tally
-from crowdabm.rules.estimation import Paper
+from crowdabm.rules.estimation.paper import Paper
+from crowdabm.rules.fusion import FUSION_RULES
 
 
 def market_round(**changes):

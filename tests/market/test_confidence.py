@@ -6,8 +6,8 @@ from hypothesis import given, settings, strategies as st
 from scipy.stats import binom
 
 import crowdabm as ca
-from crowdabm.rules.estimation import Paper
-from crowdabm.rules.fusion import Oblivious
+from crowdabm.rules.estimation.paper import Paper
+from crowdabm.rules.fusion.counts import Oblivious
 
 
 def market(worker, changes=(), **others):

@@ -6,7 +6,9 @@ import pytest
 
 import crowdabm as ca
 import crowdabm.market.workers
-from crowdabm.rules.catalogue import ESTIMATORS, FUSION_RULES, PAYMENT_RULES
+from crowdabm.rules.estimation import ESTIMATORS
+from crowdabm.rules.fusion import FUSION_RULES
+from crowdabm.rules.payment import PAYMENT_RULES
 from crowdabm.scenario.kinds import WORKER_KINDS
 from tests.markets import assert_mean, market
 

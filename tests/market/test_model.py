@@ -11,7 +11,8 @@ from scipy.stats import chisquare
 
 import crowdabm as ca
 from crowdabm.market import responses, tasks
-from crowdabm.rules.catalogue import ESTIMATORS, FUSION_RULES
+from crowdabm.rules.estimation import ESTIMATORS
+from crowdabm.rules.fusion import FUSION_RULES
 from tests.markets import TVERSKY_KAHNEMAN, assert_mean, assert_share, market
 
 

@@ -20,7 +20,7 @@ STORED = HERE / "format1"
 
 def assert_holds(table, file):
     """Every column of the file is in the table, as pandas alone reads it."""
-    stored = pd.read_csv(file, float_precision="round_trip").dropna(axis=1, how="all")
+    stored = pd.read_csv(file).dropna(axis=1, how="all")
     pd.testing.assert_frame_equal(table[stored.columns], stored, check_dtype=False, rtol=1e-12)
 
 

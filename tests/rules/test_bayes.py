@@ -3,7 +3,7 @@ import pytest
 from scipy.special import expit
 
 import crowdabm as ca
-from crowdabm.rules.bayes import Bayes
+from crowdabm.rules.fusion.bayes import Bayes
 from tests.markets import assert_mean, market, sheets_of, shipped, uniform
 
 BAYES = {"requester.fusion": "bayes", "requester.compare": ["majority"], "task.per_round": 1000}

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings, strategies as st
 from scipy.stats import binom
 
-from crowdabm.rules.estimation import Paper, count_spammers
+from crowdabm.rules.estimation.paper import Paper, count_spammers
 from tests.markets import sheets_of
 
 

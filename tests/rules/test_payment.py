@@ -7,7 +7,7 @@ from hypothesis import given, strategies as st
 import crowdabm as ca
 from crowdabm.rules.payment import PAYMENT_RULES
 from crowdabm.rules.prospect import option_thresholds
-from crowdabm.scenario.sections import Payment
+from crowdabm.scenario.payment import Payment
 from tests.markets import sheets_of
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import crowdabm as ca
-from crowdabm.logs.calibrating import calibrate
+from crowdabm.logs.calibrate.calibration import calibrate
 
 PILOT = ("--set=rounds=1", "--set=task.per_round=100", "--set=task.confidence_levels=5")
 LOG = ("pilot/answers.csv", "--truth", "pilot/truth.csv")

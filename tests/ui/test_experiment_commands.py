@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 from typer.testing import CliRunner
 
 import crowdabm as ca
-from crowdabm.experiments.results import Sweep
-from crowdabm.market import files
+from crowdabm.experiments.sweep_result import Sweep
+from crowdabm.results import files
 from crowdabm.ui.cli import app
 from crowdabm.ui.reports.sweep import write_sweep_report
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from crowdabm.market.files import read_csv
+from crowdabm.results.files import read_csv
 from crowdabm.ui.cli import main
 
 LOG = "task,worker,label\n1,a,x\n1,b,x\n2,a,y\n2,b,y\n3,a,\n4,a,x\n4,b,x\n"

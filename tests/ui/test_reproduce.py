@@ -5,7 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from crowdabm.errors import InputError
-from crowdabm.market import files
+from crowdabm.results import files
 from crowdabm.ui.cli import app
 
 FIGURES = [f"aspt-figure-{n}" for n in range(1, 7)] + [f"confidence-figure-{n}" for n in (1, 2, 3)]

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from crowdabm.market.model import CrowdMarket
 
 
-class GoldPool(Loop):
+class GoldStock(Loop):
     table = "gold_pool"
 
     def __init__(self, model: "CrowdMarket") -> None:

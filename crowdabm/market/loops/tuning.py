@@ -7,9 +7,9 @@ import numpy as np
 from crowdabm.market.loops.base import Loop, Work
 from crowdabm.rules import draws
 from crowdabm.rules.fusion import FusionRule
-from crowdabm.rules.search import PeakSearch
+from crowdabm.rules.fusion.oracle import Oracle
+from crowdabm.rules.peak_search import PeakSearch
 from crowdabm.rules.sheets import Sheets, as_votes
-from crowdabm.rules.study import StudyOnly
 
 if TYPE_CHECKING:
     from crowdabm.market.model import CrowdMarket
@@ -65,7 +65,7 @@ class Tuner(Loop):
         others = np.delete(sheets.gold, gold, axis=0)
         rehearsal = Sheets(votes, others, sheets.task, sheets.worker, sheets.tasks, sheets.levels)
         rule = requester.rules[policy.fusion]
-        if not isinstance(rule, StudyOnly):  # a rule that learns must not learn from this
+        if not isinstance(rule, Oracle):  # a rule that learns must not learn from this
             rule = self._understudies.setdefault((policy.fusion, gold), type(rule)())
         ties = work.task_keys + draws.key("rehearsal", gold)
         labels = rule.fuse(rehearsal, requester.belief, 2**sheets.questions, policy.decode, ties)

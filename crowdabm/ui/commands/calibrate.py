@@ -25,10 +25,10 @@ def calibrate(
     chosen = dict(options.split_assignment(column, "--column") for column in columns or ())
 
     from crowdabm.errors import InputError
-    from crowdabm.logs.calibrating import Calibration
-    from crowdabm.logs.calibration.writing import UNIDENTIFIED
-    from crowdabm.logs.reading import read_log
-    from crowdabm.market import files
+    from crowdabm.logs.calibrate.calibration import Calibration
+    from crowdabm.logs.calibrate.writing import UNIDENTIFIED
+    from crowdabm.logs.read.read_log import read_log
+    from crowdabm.results import files
     from crowdabm.ui import terminal
     from crowdabm.ui.reports import calibration as report
 

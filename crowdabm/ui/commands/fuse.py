@@ -60,9 +60,9 @@ def fuse(
     options.load_plugins(plugins)
     chosen = dict(options.split_assignment(column, "--column") for column in columns or ())
 
-    from crowdabm.logs.fusing import Fusion, rule_named
-    from crowdabm.logs.reading import read_log
-    from crowdabm.market import files
+    from crowdabm.logs.fuse import Fusion, rule_named
+    from crowdabm.logs.read.read_log import read_log
+    from crowdabm.results import files
     from crowdabm.ui import terminal
 
     rule = rule_named(rule)

@@ -30,12 +30,12 @@ def optimize(
     own = ("target", "budget", "min_wage", "trials", "confirm")
     arguments = shared.arguments("optimize", locals(), *own)
 
-    from crowdabm.experiments import optimizing
+    from crowdabm.experiments.optimize import optimum
     from crowdabm.ui import terminal
     from crowdabm.ui.reports import optimum as report
 
     with shared.watched("Designs") as on_progress:
-        result = optimizing.optimize(**arguments, on_progress=on_progress)
+        result = optimum.optimize(**arguments, on_progress=on_progress)
     terminal.say(f"{result.goal} (--min-wage).")
     for title, table in report.tables(result).items():
         terminal.show_table(title, table)

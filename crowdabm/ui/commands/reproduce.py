@@ -14,8 +14,8 @@ def reproduce(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Regenerate both papers' figures, and test their claims."""
-    from crowdabm.experiments.papers import EXHIBITS, Simulator
-    from crowdabm.market import files
+    from crowdabm.papers import EXHIBITS, Simulator
+    from crowdabm.results import files
     from crowdabm.ui import terminal
     from crowdabm.ui.reports import papers
 

@@ -27,20 +27,19 @@ def run(
     options.load_plugins(plugins)
     scenario = options.load_scenario(file, changes, seed)
 
-    from crowdabm.market import files, running
-    from crowdabm.market.result import FILES
+    from crowdabm.market import run as running
+    from crowdabm.results import files
+    from crowdabm.results.result import FILES
     from crowdabm.ui import digest, terminal
     from crowdabm.ui.reports.run import write_report
 
     if log:
-        from crowdabm.logs import recording
+        from crowdabm.logs import export
 
-        recording.check_size(scenario)
+        export.check_size(scenario)
     folder = out or files.new_folder(file.stem if file else "run")
     files.check_free(folder, FILES, overwrite)
-    start = (
-        partial(recording.export_log, folder=folder, overwrite=overwrite) if log else running.run
-    )
+    start = partial(export.export_log, folder=folder, overwrite=overwrite) if log else running.run
     interrupted = False
     try:
         with terminal.progress("Rounds", scenario.rounds) as advance:

@@ -52,12 +52,12 @@ def sweep(
     if metrics:
         arguments["metric"] = metrics[0]
 
-    from crowdabm.experiments import sweeping
+    from crowdabm.experiments.sweep import sweep as run_sweep
     from crowdabm.ui import terminal
     from crowdabm.ui.reports import sweep as sweep_report
 
     with shared.watched() as on_progress:
-        study = sweeping.sweep(**arguments, on_progress=on_progress)
+        study = run_sweep(**arguments, on_progress=on_progress)
     shown = metrics or list(dict.fromkeys([arguments.get("metric", "pc"), "cost"]))
     against = arguments.get("baseline")
     for title, table in sweep_report.tables(study, shown, against, TERMINAL_ROWS).items():

@@ -8,8 +8,8 @@ import streamlit as st
 
 from crowdabm.errors import InputError
 from crowdabm.experiments.designs import digest
-from crowdabm.experiments.results import Sweep
-from crowdabm.market.display import count
+from crowdabm.experiments.sweep_result import Sweep
+from crowdabm.results.display import count
 from crowdabm.scenario.schema import Scenario
 from crowdabm.ui.dashboard import controls, exhibits, show, work
 from crowdabm.ui.dashboard.draft import Draft, differences, sweepable

@@ -13,7 +13,7 @@ from crowdabm.scenario.distributions import FAMILIES, Distribution
 from crowdabm.scenario.groups import Group
 from crowdabm.scenario.kinds import WORKER_KINDS, traits_of
 from crowdabm.scenario.schema import Scenario
-from crowdabm.scenario.tables import Table
+from crowdabm.scenario.table import Table
 from crowdabm.scenario.template import choices
 from crowdabm.scenario.traits import Choice, Trait
 from crowdabm.ui.dashboard import show

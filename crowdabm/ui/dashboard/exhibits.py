@@ -9,9 +9,9 @@ import pandas as pd
 import streamlit as st
 from matplotlib.axes import Axes
 
-from crowdabm.experiments.results import Sweep
-from crowdabm.market.intervals import is_pc
-from crowdabm.market.result import Result
+from crowdabm.experiments.sweep_result import Sweep
+from crowdabm.results.intervals import is_pc
+from crowdabm.results.result import Result
 from crowdabm.ui import digest
 from crowdabm.ui.dashboard import show
 from crowdabm.ui.dashboard.work import CURRENT, PINNED, SIDE

@@ -14,7 +14,7 @@ import streamlit as st
 from jinja2 import Environment, PackageLoader
 
 from crowdabm.errors import InputError
-from crowdabm.market import files
+from crowdabm.results import files
 from crowdabm.ui import page
 from crowdabm.ui.dashboard.work import Progress
 

@@ -12,12 +12,14 @@ from typing import Any
 import pandas as pd
 
 from crowdabm.errors import InputError
-from crowdabm.experiments import factors, store, sweeping
-from crowdabm.experiments.results import Sweep
-from crowdabm.market import running
-from crowdabm.market.display import count
+from crowdabm.experiments import factors
+from crowdabm.experiments.execution import store
+from crowdabm.experiments.sweep import sweep as run_sweep
+from crowdabm.experiments.sweep_result import Sweep
 from crowdabm.market.model import CrowdMarket
-from crowdabm.market.result import Result
+from crowdabm.market.run import run as run_market
+from crowdabm.results.display import count
+from crowdabm.results.result import Result
 from crowdabm.scenario.schema import Scenario
 
 SECONDS = 60
@@ -34,13 +36,13 @@ Progress = Callable[[float], object]
 
 def run(scenario: Scenario, progress: Progress) -> Result:
     report = _afford([scenario], 1, progress)
-    return running.run(scenario, on_round=lambda model: report(model.round, scenario.rounds))
+    return run_market(scenario, on_round=lambda model: report(model.round, scenario.rounds))
 
 
 def replicate(scenario: Scenario, replicates: int, progress: Progress) -> Sweep:
     """One side of a comparison. Sides with one seed are paired, replicate by replicate."""
     report = _afford([scenario], replicates, progress, parts=2)
-    return sweeping.sweep(scenario, None, replicates, keep_rounds=True, jobs=1, on_progress=report)
+    return run_sweep(scenario, None, replicates, keep_rounds=True, jobs=1, on_progress=report)
 
 
 def sweep(scenario: Scenario, key: str, values: str, replicates: int, progress: Progress) -> Sweep:
@@ -52,7 +54,7 @@ def sweep(scenario: Scenario, key: str, values: str, replicates: int, progress: 
     if len(levels) > MAX_LEVELS:
         raise _too_much(f"This makes {len(levels):,} values, and the limit here is {MAX_LEVELS}")
     report = _afford([scenario.replace({key: level}) for level in levels], replicates, progress)
-    return sweeping.sweep(scenario, design, replicates, jobs=1, on_progress=report)
+    return run_sweep(scenario, design, replicates, jobs=1, on_progress=report)
 
 
 def paired(pinned: Sweep, current: Sweep) -> tuple[Sweep, Sweep]:

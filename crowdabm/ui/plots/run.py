@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from crowdabm.errors import InputError
-from crowdabm.market.result import Result
+from crowdabm.results.result import Result
 from crowdabm.ui.digest import named
 from crowdabm.ui.drawing import axes, colour, legend, plain
 

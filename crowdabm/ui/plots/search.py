@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from crowdabm.experiments.optimizing import Optimum
+from crowdabm.experiments.optimize.optimum import Optimum
 from crowdabm.experiments.sensitivity import Sensitivity
 from crowdabm.ui.drawing import axes, colour, legend, plain
 

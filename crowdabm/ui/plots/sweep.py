@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from crowdabm.errors import InputError, nearest
-from crowdabm.experiments.results import Sweep
+from crowdabm.experiments.sweep_result import Sweep
 from crowdabm.ui.drawing import axes, colour, legend, plain
 
 LINES = 8

@@ -8,9 +8,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from crowdabm.logs.calibrating import Calibration
-from crowdabm.logs.calibration.spreads import Spread
-from crowdabm.logs.calibration.writing import UNIDENTIFIED
+from crowdabm.logs.calibrate.calibration import Calibration
+from crowdabm.logs.calibrate.spreads import Spread
+from crowdabm.logs.calibrate.writing import UNIDENTIFIED
 from crowdabm.rules.arrays import Ints
 from crowdabm.ui.drawing import axes, colour, legend
 from crowdabm.ui.page import Section, write_page

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from crowdabm.experiments.factors import as_text, describe
-from crowdabm.experiments.optimizing import Optimum
+from crowdabm.experiments.optimize.optimum import Optimum
 from crowdabm.ui.digest import interval
 from crowdabm.ui.page import Section, write_page
 from crowdabm.ui.plots.search import frontier

@@ -8,10 +8,10 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.axes import Axes
 
-from crowdabm.experiments.papers import EXHIBITS, Exhibit, Simulator
-from crowdabm.experiments.papers.claims import ERRORS, word
-from crowdabm.experiments.papers.exhibit import Panel
-from crowdabm.market import files
+from crowdabm.papers import EXHIBITS, Exhibit, Simulator
+from crowdabm.papers.claims import ERRORS, word
+from crowdabm.papers.exhibit import Panel
+from crowdabm.results import files
 from crowdabm.scenario import toml
 from crowdabm.ui.drawing import axes, colour, legend
 from crowdabm.ui.page import Section, write_page

@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from crowdabm.market.result import Result
+from crowdabm.results.result import Result
 from crowdabm.scenario import toml
 from crowdabm.ui import digest
 from crowdabm.ui.page import Section, write_page

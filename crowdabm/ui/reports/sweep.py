@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from crowdabm.experiments.results import Sweep
-from crowdabm.market.display import count
-from crowdabm.market.intervals import is_pc
+from crowdabm.experiments.sweep_result import Sweep
+from crowdabm.results.display import count
+from crowdabm.results.intervals import is_pc
 from crowdabm.scenario import toml
 from crowdabm.ui.digest import interval
 from crowdabm.ui.page import Plot, Section, write_page

@@ -9,9 +9,15 @@ import numpy as np
 import pandas as pd
 
 from crowdabm.errors import InputError
-from crowdabm.market.result import Result
+from crowdabm.results.result import Result
 from crowdabm.rules.estimation import Estimate
-from crowdabm.rules.theory import Weights, asymptotic_pc, covered_rules, exact_pc, rule_weights
+from crowdabm.rules.theory.formulas import (
+    Weights,
+    asymptotic_pc,
+    covered_rules,
+    exact_pc,
+    rule_weights,
+)
 from crowdabm.scenario.groups import Group
 from crowdabm.scenario.schema import Scenario
 from crowdabm.ui.digest import interval, named

@@ -14,7 +14,7 @@ from types import SimpleNamespace
 import pytest
 
 import crowdabm as ca
-from crowdabm.market.files import read_csv
+from crowdabm.results.files import read_csv
 
 PATIENCE = 180
 """Seconds. Only a failure waits this long, or a first run that has kernels to compile."""

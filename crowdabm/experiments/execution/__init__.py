@@ -1,0 +1,1 @@
+"""Making runs, here or in other processes, and keeping them."""

@@ -1,0 +1,287 @@
+"""Makes whichever runs an experiment asks for, once each. Sweeps and searches stand on it."""
+
+from collections.abc import Callable, Container, Iterable, Iterator
+from concurrent.futures import Executor
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any, NamedTuple, Self, TypedDict, Unpack
+
+import numpy as np
+import pandas as pd
+from loky import cpu_count
+from pydantic import Field
+
+from crowdabm.errors import InputError, nearest
+from crowdabm.experiments import designs
+from crowdabm.experiments.designs import Cell
+from crowdabm.experiments.execution import batches, pools, store, usercode
+from crowdabm.experiments.execution.dispatch import Dispatch
+from crowdabm.experiments.execution.ledger import Ledger
+from crowdabm.experiments.sweep_result import Sweep, SweepInterrupted
+from crowdabm.market.run import deferred_interrupt
+from crowdabm.results import files
+from crowdabm.rules.arrays import Ints
+from crowdabm.scenario.schema import Scenario, checked
+from crowdabm.scenario.table import Table
+
+MAX_RUNS = 10_000_000
+POOL_SECONDS = 2.0
+"""Less work than this is over here before a pool would have paid for its start."""
+
+
+class DefaultFolder(NamedTuple):
+    """outputs/<stem>-<the experiment's digest>, so that the same command finds it again."""
+
+    stem: str
+
+
+class Running(TypedDict, total=False):
+    """The arguments that every experiment takes. `sweep` describes them."""
+
+    warmup: int
+    keep_rounds: bool
+    jobs: int | None
+    executor: Executor | None
+    scheduler: str | None
+    wait: float
+    out: str | Path | DefaultFolder | None
+    overwrite: bool
+    on_progress: Callable[[int, int], object] | None
+
+
+class _Options(Table):
+    warmup: int = Field(0, ge=0)
+    keep_rounds: bool = False
+    jobs: int | None = Field(None, ge=1, le=4096)
+    executor: Any = None
+    scheduler: str | None = None
+    wait: float = Field(60, ge=0)
+    out: Any = None
+    overwrite: bool = False
+    on_progress: Any = None
+
+
+class Runner:
+    """Use it in a `with` block: `enrol` cells, `run` them, then take the `result`.
+
+    `question` holds whatever else must agree for two experiments to share a folder.
+    """
+
+    ledger: Ledger
+
+    def __init__(
+        self,
+        scenario: Scenario | None,
+        keys: list[str],
+        question: dict[str, Any],
+        **running: Unpack[Running],
+    ) -> None:
+        self.scenario, self.keys, self._question = checked(scenario), keys, question
+        self._options = options = _Options.from_dict(running)
+        if options.executor is not None and not isinstance(options.executor, Executor):
+            raise InputError("executor: should be a concurrent.futures.Executor")
+        if options.executor is not None and options.scheduler:
+            raise InputError("give an executor or a scheduler, not both")
+        self.warmup = options.warmup
+        self._seconds_here = 0.0
+        self._cells: dict[int, Cell] = {}
+        self._names: frozenset[str] = frozenset()
+        self._code = usercode.Named(())
+        self._packed = b""
+        self._pool: pools.Pool | None = None
+        self._asked: list[Ints] = []
+        self.made = 0
+        """Runs made, as opposed to found in the folder."""
+
+    def __enter__(self) -> Self:
+        self._stack = ExitStack()
+        self._stop = self._stack.enter_context(deferred_interrupt())
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def cell(self, changes: designs.Changes) -> Cell:
+        """Validate one cell."""
+        if self._stop.is_set() and not self._cells:
+            raise KeyboardInterrupt
+        cell = designs.make_cell(self.scenario, self.keys, changes)
+        if self.warmup >= cell.rounds:
+            raise InputError(f"warmup: {self.warmup} leaves none of {cell.rounds} rounds")
+        return cell
+
+    def enrol(self, cells: Iterable[Cell]) -> Ints:
+        """The cells' numbers. Equal scenarios get the same one."""
+        cells, is_first = list(cells), not self._cells
+        names = self._names.union(*{cell.names for cell in cells})
+        checked_before = self._code.digests
+        if names != self._names:
+            self._names, self._code, self._packed = names, usercode.Named(names), b""
+        if is_first:
+            self._open()
+        self._check_code(skip=checked_before)
+        numbers = [self.ledger.enrol(cell, self.keys) for cell in cells]
+        self._cells |= zip(numbers, cells, strict=True)
+        return np.array(numbers)
+
+    def run(self, runs: Ints) -> None:
+        """Make those of the (cell, replicate) rows that are not on record."""
+        self._asked.append(runs)
+        missing = self.ledger.missing(runs, self._options.keep_rounds)
+        done, report = len(runs) - len(missing), self._options.on_progress
+        try:
+            if len(missing):
+                self.ledger.save_manifest(finished=False)
+            for outcome in self._outcomes(missing) if len(missing) else ():
+                self.ledger.add(outcome)
+                if outcome:
+                    done, self.made = done + len(outcome.runs), self.made + len(outcome.runs)
+                if outcome and report:
+                    report(done, len(runs))
+            self.ledger.save()
+        except BaseException as error:
+            with suppress(OSError):
+                self.ledger.save()
+            if isinstance(error, OSError) and self.ledger.folder:
+                advice = "saved runs are safe, and the same sweep resumes from them"
+                raise OSError(
+                    f"{self.ledger.folder}: {error.strerror or error}; {advice}"
+                ) from None
+            raise
+        if self._stop.is_set():
+            raise SweepInterrupted(self.result(finished=False))
+
+    def measure(self, runs: Ints, metrics: Iterable[str] = ()) -> pd.DataFrame:
+        """Run them and give a row for each, with its `cell`. The metrics must be among them."""
+        self.run(runs)
+        figures = self.ledger.figures(runs)
+        for metric in metrics:
+            if metric not in figures and figures["rounds_run"].gt(0).any():
+                known = [name for name in figures if name not in batches.RUN_COLUMNS]
+                raise InputError(f"metric: no run logs {metric!r}; {nearest(metric, known)}")
+            figures[metric] = figures.get(metric, np.nan)
+        return figures
+
+    def result(self, finished: bool = True) -> Sweep:
+        """All that was asked for. The folder's CSV files are brought up to date."""
+        place = np.zeros(max(self._cells) + 1, int)
+        place[list(self._cells)] = np.arange(len(self._cells))
+        asked = np.concatenate(self._asked)
+        asked = asked[np.unique(place[asked[:, 0]] << 32 | asked[:, 1], return_index=True)[1]]
+        for name, digest in usercode.Named(self._names).digests.items():
+            accepted = self.ledger.manifest["code"][name]  # runs may have filled a log or a cache
+            accepted[1:] = [] if digest == accepted[0] else [digest]
+        self.ledger.save_manifest(finished=finished)
+        study = Sweep.of(self.ledger, asked, self.keys)
+        study.reused = len(study.runs) - self.made
+        if self.ledger.folder:
+            study.others = len(self.ledger.made()) - len(study.runs)
+            whole = study.with_others()
+            summary = {} if self._question else {"summary": whole.summary}
+            save_tables(self.ledger.folder, runs=whole.runs, **summary)
+        return study
+
+    def _open(self) -> None:
+        manifest = {
+            "provenance": files.provenance() | {"source": usercode.product_digest()},
+            "scenario": self.scenario.to_dict(),
+            "factors": self.keys,
+            "warmup": self.warmup,
+            "question": self._question,
+            "seeds": f"{batches.seed_of(self.scenario.seed, 0)} + replicate",
+            "code": {},
+            "finished": False,
+            "cells": [],
+        }
+        if self._options.scheduler:
+            self._start(pools.Cluster(self._options.scheduler, self._options.wait))
+        elif self._options.executor is not None:
+            self._start(pools.Pool(self._options.executor, self._options.jobs))
+        out = self._options.out
+        if isinstance(out, DefaultFolder):
+            own = [digest for digest in self._code.digests.values() if digest != usercode.BUILT_IN]
+            out = f"outputs/{out.stem}-{designs.digest([store.identity(manifest), own])[:8]}"
+        folder = None if out is None else Path(out)
+        stored = folder and self._stack.enter_context(store.claim(folder, self._options.overwrite))
+        if stored and (reason := store.difference(stored, manifest)):
+            raise _foreign(folder, reason)
+        self.ledger = Ledger(stored or manifest, folder)
+
+    def _check_code(self, skip: Container[str]) -> None:
+        for name, digest in self._code.digests.items():
+            accepted = self.ledger.manifest["code"].setdefault(name, [digest])
+            if name not in skip and digest not in accepted:
+                raise _foreign(self.ledger.folder, f"the {name}, or a value it uses, has changed")
+
+    def _outcomes(self, runs: Ints) -> Iterator[batches.Finished | None]:
+        """Work here until it is plain that a pool would pay."""
+        dispatch = Dispatch(runs, self._batch, self._stop)
+        jobs = self._options.jobs or cpu_count()
+        may_start = jobs > 1 and not self._pool
+        isolate = self._options.jobs and not self._code.is_built_in
+        is_long = self._guess(runs) > POOL_SECONDS or self._seconds_here > 2 * POOL_SECONDS
+        if may_start and (isolate or (is_long and len(runs) > 1)):
+            self._start_local(jobs)
+        for outcome in () if self._pool else dispatch.here():
+            yield outcome
+            self._seconds_here += outcome.seconds
+            pace = outcome.seconds / max(len(outcome.runs), 1)
+            is_warm = self.made > 1 or outcome.seconds > POOL_SECONDS  # the first loads kernels
+            if may_start and is_warm and len(dispatch) > 1 and pace * len(dispatch) > POOL_SECONDS:
+                may_start = False
+                if self._start_local(jobs):
+                    break
+        if self._pool:
+            self._packed = self._packed or self._code.pack()
+            yield from dispatch.on(self._pool)
+
+    def _guess(self, runs: Ints) -> float:
+        """Seconds that the runs take at least."""
+        numbers, counts = np.unique(runs[:, 0], return_counts=True)
+        cells = (self._cells[number] for number in numbers)
+        return counts @ np.array([c.rounds * (5e-5 + 2e-9 * c.responses) for c in cells])
+
+    def _start_local(self, jobs: int) -> bool:
+        """Code that cannot travel stays here, unless jobs were asked for."""
+        try:
+            self._packed = self._code.pack()
+        except InputError:
+            if self._options.jobs:
+                raise
+            return False
+        self._start(pools.LocalPool(jobs))
+        return True
+
+    def _start(self, pool: pools.Pool) -> None:
+        self._pool = pool
+        self._stack.callback(pool.close)
+
+    def _batch(self, runs: list[batches.Run]) -> batches.Batch:
+        changes = {cell: self._cells[cell].changes for cell, _ in runs}
+        warmup, keep = self.warmup, self._options.keep_rounds
+        code = self._packed if self._pool else b""
+        return batches.Batch(self.scenario, changes, runs, warmup, keep, code, batches.product())
+
+
+def check_size(runs: int) -> None:
+    if runs > MAX_RUNS:
+        raise InputError(f"replicates: makes {runs:,} runs; the limit is {MAX_RUNS:,}")
+
+
+def replicated(cells: Ints, counts: Ints | int) -> Ints:
+    """(cell, replicate) rows for each cell's first `counts` replicates."""
+    counts = np.broadcast_to(counts, cells.shape)
+    check_size(total := int(counts.sum()))
+    starts = np.repeat(counts.cumsum() - counts, counts)
+    return np.column_stack([cells.repeat(counts), np.arange(total) - starts])
+
+
+def save_tables(folder: Path, **tables: pd.DataFrame) -> None:
+    with files.staged(folder) as scratch:
+        for name, table in tables.items():
+            files.write_csv(table, scratch / f"{name}.csv")
+
+
+def _foreign(folder: Path | None, reason: str) -> InputError:
+    advice = "choose another folder, or overwrite"
+    return InputError(f"{folder} holds a different experiment: {reason}; {advice}")

@@ -1,0 +1,80 @@
+"""What a design is judged on, and what is asked of it."""
+
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, model_validator
+
+from crowdabm.rules.arrays import Bools, Floats, Ints
+from crowdabm.scenario.table import Table
+
+FIGURES = ["pc", "cost_per_task", "honest_wage", "idle"]
+"""`idle` is the share of rounds in which nobody would work."""
+PC, COST, WAGE, IDLE = range(4)
+_BETTER = np.array([1, -1, 1, -1])
+
+MEDIAN_WAGE = 1.38
+"""The median reservation wage per hour in Horton and Chilton (2010)."""
+MOST_IDLE = 0.05
+
+
+class Goal(Table):
+    target: float | None = Field(gt=0, le=1)
+    budget: float | None = Field(gt=0)
+    min_wage: float = Field(ge=0)
+
+    @model_validator(mode="after")
+    def _asks_something(self) -> Self:
+        if self.target is None and self.budget is None:
+            raise ValueError("give a target for Pc, or a budget per task")
+        return self
+
+    def objective(self, figures: Floats) -> Floats:
+        """What to minimise. Costs count by their ratios."""
+        if self.target is None:
+            return -5 * figures[..., PC]
+        return np.log(np.maximum(figures[..., COST], 1e-12))
+
+    def shortfall(self, figures: Floats) -> Floats:
+        """How far the limits are broken, in rough shares of the cost of mending them."""
+        gaps = [figures[..., IDLE] - MOST_IDLE, 5 * ((self.target or 0) - figures[..., PC])]
+        if self.min_wage:
+            gaps.append(np.log(self.min_wage / np.maximum(figures[..., WAGE], 1e-12)))
+        if self.budget:
+            gaps.append(np.log(np.maximum(figures[..., COST], 1e-12) / self.budget))
+        return np.nan_to_num(np.maximum(gaps, 0), nan=100).sum(axis=0)
+
+    def is_met(self, figures: Floats, errors: Floats | float = 0.0) -> Bools:
+        """With every figure better by its `errors`."""
+        return self.shortfall(hopeful(figures, errors)) == 0
+
+    @property
+    def floor(self) -> "Goal":
+        """The limits that hold whatever is asked."""
+        return self.model_copy(update={"target": None, "budget": None})
+
+    def __str__(self) -> str:
+        within = f" for at most {self.budget:g} a task" if self.budget else ""
+        aim = f"The cheapest design with Pc ≥ {self.target:g}" if self.target else "The best Pc"
+        return f"{aim}{within}, paying honest workers at least {self.min_wage:g} an hour"
+
+
+def hopeful(figures: Floats, errors: Floats | float) -> Floats:
+    return figures + _BETTER * errors
+
+
+def figures_of(runs: pd.DataFrame, warmup: int, rounds: Floats) -> Floats:
+    """(runs, FIGURES). A run that failed has none, and one without work has only `idle`."""
+    pc, cost, tasks, wage = runs.reindex(columns=["pc", "cost", "tasks", "honest_wage"]).T.values
+    per_task = pd.Series(cost) / pd.Series(tasks)
+    figures = np.column_stack([pc, per_task, wage, runs["rounds_idle"] / (rounds - warmup)])
+    return np.where(np.isfinite(figures), figures, np.nan)
+
+
+def frontier(figures: Floats, allowed: Bools) -> Ints:
+    """The places of the allowed designs that none beats in both cost and Pc, cheapest first."""
+    places = np.flatnonzero(allowed)
+    places = places[np.lexsort((-figures[places, PC], figures[places, COST]))]
+    pc = figures[places, PC]
+    return places[pc > np.maximum.accumulate(np.r_[-1, pc])[:-1]]

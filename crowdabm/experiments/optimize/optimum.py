@@ -1,0 +1,219 @@
+"""The cheapest design that reaches a Pc, or the best Pc for a budget."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from crowdabm.errors import InputError
+from crowdabm.experiments import designs, factors as factor
+from crowdabm.experiments.execution.runner import Runner, Running, save_tables
+from crowdabm.experiments.optimize import goals
+from crowdabm.experiments.optimize.goals import FIGURES, MEDIAN_WAGE, MOST_IDLE, Goal
+from crowdabm.experiments.optimize.proposer import Space
+from crowdabm.experiments.optimize.search import Candidate, Search
+from crowdabm.experiments.sweep import warn_of_failures
+from crowdabm.experiments.sweep_result import Sweep
+from crowdabm.results import files
+from crowdabm.results.display import Displayed, count
+from crowdabm.results.intervals import half_width
+from crowdabm.rules.arrays import Floats
+from crowdabm.scenario.schema import Scenario, checked
+from crowdabm.scenario.table import Table
+
+FRONTIER_RUNS = 8
+MOST_LEVELS = 10_000
+
+
+class _SearchPlan(Table):
+    trials: int | None = Field(ge=1, le=2000)
+    replicates: int = Field(ge=2, le=10_000)
+    confirm: int = Field(ge=2, le=10_000)
+
+
+@dataclass(eq=False, repr=False)
+class Optimum(Displayed):
+    goal: Goal
+    factors: dict[str, factor.Factor]
+    best: dict[str, Any] | None
+    """The winner's levels, or None if nothing met the goal."""
+    scenario: Scenario | None
+    """The winner, ready to run."""
+    confirmed: pd.DataFrame
+    """The winner's figures on fresh seeds: `runs`, `mean`, `low` and `high`."""
+    designs: pd.DataFrame
+    """Every design that was tried, with its means in the search, cheapest first."""
+    sweep: Sweep
+
+    @property
+    def frontier(self) -> pd.DataFrame:
+        """The designs that pay the floor, and that no other beats in both cost and Pc."""
+        return self.designs[self.designs["on_frontier"]]
+
+    @property
+    def notes(self) -> list[str]:
+        return [*(self._doubts() if self.best else self._excuses()), *self.sweep.notes]
+
+    def _doubts(self) -> Iterator[str]:
+        limits = {"pc": self.goal.target, "cost_per_task": self.goal.budget}
+        for name, limit in limits.items():
+            if limit and self.confirmed["low"][name] < limit < self.confirmed["high"][name]:
+                yield (
+                    f"A close call: the winner's mean {name} is on the right side of {limit:g}, "
+                    "but its interval includes it. Raise confirm, or ask for some margin."
+                )
+
+    def _excuses(self) -> Iterator[str]:
+        table, goal = self.designs, self.goal
+        none = f"None of the {count(len(table), 'design')} tried"
+        fair = table[table["pays_floor"]]
+        affordable = fair[fair["cost_per_task"] <= (goal.budget or np.inf)]
+        if table["idle"].isna().all():
+            yield f"{none} could be run."
+        elif table["idle"].min() > MOST_IDLE:
+            yield f"{none} keeps the market working: workers leave."
+        elif fair.empty:
+            most = table["honest_wage"].max()
+            paid = (
+                "no honest worker's pay is known" if np.isnan(most) else f"the most is {most:.3g}"
+            )
+            yield f"{none} keeps honest workers at {goal.min_wage:g} an hour or more; {paid}."
+        elif affordable.empty:
+            least = fair["cost_per_task"].min()
+            yield f"{none} pays the floor within the budget; the cheapest costs {least:.4g} a task."
+        else:
+            closest = affordable.loc[affordable["pc"].idxmax()]
+            failure = f"reaches Pc ≥ {goal.target:g}" if goal.target else "keeps to the limits"
+            fresh = " on fresh seeds" if table["fresh_runs"].any() else ""
+            levels = ", ".join(f"{key} = {closest[key]}" for key in self.factors)
+            yield f"{none} {failure}{fresh}. The closest had Pc {closest['pc']:.3f}, with {levels}."
+
+    def _overview(self) -> tuple[str, pd.DataFrame]:
+        if self.best is None:
+            return f"{self.goal}: none found", self.frontier[[*self.factors, *FIGURES[:3]]]
+        return f"{self.goal}: {designs.name_cell(self.best)}", self.confirmed.reset_index()
+
+
+def optimize(
+    scenario: Scenario | None,
+    factors: Mapping[str, Any],
+    *,
+    target: float | None = None,
+    budget: float | None = None,
+    min_wage: float = MEDIAN_WAGE,
+    trials: int | None = None,
+    replicates: int = 30,
+    confirm: int = 100,
+    **running: Unpack[Running],
+) -> Optimum:
+    """Find the least cost per task at which Pc reaches `target`, or the best Pc within `budget`.
+
+    `factors` maps dotted keys to (low, high) tuples or lists of levels. Honest workers' mean
+    hourly pay must reach `min_wage`. The search tries `trials` designs (default: a fifth of the
+    space, but 60 to 240) with up to `replicates` runs each, and checks the winner with up to
+    `confirm` runs on fresh seeds. `on_progress` counts designs. The rest is as in `sweep`.
+    """
+    goal = Goal.from_dict({"target": target, "budget": budget, "min_wage": min_wage})
+    plan = _SearchPlan.from_dict({"trials": trials, "replicates": replicates, "confirm": confirm})
+    scenario, parsed = checked(scenario), factor.parse(factors or {}, pairs_are_ranges=True)
+    if not parsed:
+        raise InputError("name a key to vary, with a range such as task.workers=5:50")
+    if long := [key for key, levels in parsed.items() if len(levels) > MOST_LEVELS]:
+        raise InputError(f"{long[0]}: has over {MOST_LEVELS:,} levels; give a range instead")
+    space, report = Space(parsed), running.pop("on_progress", None)
+    trials = min(space.size, plan.trials or min(max(space.size // 5, 60), 240))
+    question = {
+        "the purpose": "optimize",
+        "the ranges": {key: factor.describe(values) for key, values in parsed.items()},
+        **goal.model_dump(),
+        **plan.model_dump(),
+    }
+    lean = scenario if scenario.metrics else scenario.replace({"requester.compare": []})
+    with Runner(lean, list(parsed), question, **running) as runner:
+        _check_levels(runner, space, parsed)
+        search = Search(runner, space, goal, plan.replicates)
+        while len(search.candidates) < trials and len(search.tried) < 5 * trials + 200:
+            if not search.explore(trials - len(search.candidates)):
+                break
+            if report:
+                report(len(search.candidates), trials)
+        if not search.candidates:
+            raise InputError("the ranges hold next to no valid scenario; narrow them")
+        search.firm_up_frontier(min(FRONTIER_RUNS, plan.replicates))
+        winner = search.confirm(plan.confirm)
+        result = Optimum(
+            goal,
+            parsed,
+            best=winner.cell.changes if winner else None,
+            scenario=scenario.replace(winner.cell.changes) if winner else None,
+            confirmed=_intervals(winner.fresh if winner else None),
+            designs=_designs_table(search, goal, list(parsed), winner, plan.replicates),
+            sweep=runner.result(),
+        )
+        _save(result)
+    warn_of_failures(result.sweep)
+    return result
+
+
+def _check_levels(runner: Runner, space: Space, parsed: dict[str, factor.Factor]) -> None:
+    """Each listed level and each end of a range must be valid with some levels of the others."""
+    rng = np.random.default_rng(0)
+    corners = space.anywhere(rng, 32) * 2 // space.sizes * (space.sizes - 1)
+    settings = np.vstack([corners, space.anywhere(rng, 32)])
+    for axis, (size, given) in enumerate(zip(space.sizes, parsed.values(), strict=True)):
+        for level in (0, size - 1) if isinstance(given, factor.Range) else range(size):
+            settings[:, axis], others = level, settings[:, axis].copy()
+            for point in settings[:-1]:
+                with suppress(InputError):
+                    runner.cell(space.changes(tuple(point)))
+                    break
+            else:
+                runner.cell(space.changes(tuple(settings[-1])))
+            settings[:, axis] = others
+
+
+def _intervals(figures: Floats | None) -> pd.DataFrame:
+    names = pd.Index(FIGURES[:3], name="metric")
+    if figures is None:
+        return pd.DataFrame(columns=["runs", "mean", "low", "high"], index=names[:0])
+    shown = figures[:, :3]
+    mean, reach = shown.mean(axis=0), half_width(shown.std(axis=0, ddof=1), len(shown))
+    high = np.minimum(mean + reach, [1, np.inf, np.inf])
+    return pd.DataFrame(
+        {"runs": len(shown), "mean": mean, "low": mean - reach, "high": high}, names
+    )
+
+
+def _designs_table(
+    search: Search, goal: Goal, keys: list[str], winner: Candidate | None, replicates: int
+) -> pd.DataFrame:
+    """A finalist's means include its fresh runs."""
+    candidates = search.candidates
+    every = [np.vstack([c.searched, c.fresh]) for c in candidates]
+    means, runs = np.array([f.mean(axis=0) for f in every]), np.array([len(f) for f in every])
+    pays_floor = goal.floor.is_met(means)
+    frontier = goals.frontier(means, pays_floor & (runs >= min(FRONTIER_RUNS, replicates)))
+    columns = {
+        "runs": runs,
+        "fresh_runs": [len(c.fresh) for c in candidates],
+        **dict(zip(FIGURES, means.T, strict=True)),
+        "pc_half_width": half_width(np.array([f[:, goals.PC].std(ddof=1) for f in every]), runs),
+        "pays_floor": pays_floor,
+        "on_frontier": np.isin(np.arange(len(candidates)), frontier),
+        "winner": [c is winner for c in candidates],
+    }
+    table = designs.levels_table(keys, [c.cell.levels for c in candidates]).assign(**columns)
+    return table.sort_values("cost_per_task", kind="stable", ignore_index=True)
+
+
+def _save(result: Optimum) -> None:
+    if folder := result.sweep.folder:
+        save_tables(folder, designs=result.designs)
+        with files.staged(folder) as scratch:
+            if result.scenario:
+                text = f"# {result.goal}.\n{result.scenario.to_toml()}"
+                (scratch / "best.toml").write_text(text, encoding="utf-8")

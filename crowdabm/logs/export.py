@@ -1,0 +1,156 @@
+"""A simulated run as an answer log, in the layout that `fuse` and `calibrate` read."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from crowdabm.errors import InputError
+from crowdabm.market.model import CrowdMarket
+from crowdabm.market.run import Interrupted, run
+from crowdabm.results import files
+from crowdabm.results.result import Result
+from crowdabm.rules import draws
+from crowdabm.rules.arrays import Bools, Ints
+from crowdabm.scenario.schema import Scenario, checked
+
+FILES = ("answers.csv", "truth.csv")
+MAX_ROWS = 50_000_000
+BLOCK = 500_000
+"""Rows that are in memory at once."""
+
+
+def export_log(
+    scenario: Scenario,
+    folder: str | Path,
+    *,
+    seed: int | None = None,
+    overwrite: bool = False,
+    on_round: Callable[[CrowdMarket], object] | None = None,
+) -> Result:
+    """Run the scenario as `run` does, and write answers.csv and truth.csv in the folder.
+
+    After Ctrl-C the files hold the finished rounds.
+    """
+    scenario, folder, stop = checked(scenario), Path(folder), None
+    check_size(scenario)
+    files.check_free(folder, FILES, overwrite)
+    with files.staged(folder) as scratch, ExitStack() as open_files:
+        recorder = _Recorder(scenario, scratch, open_files)
+
+        def record(model: CrowdMarket) -> None:
+            recorder.record(model)
+            if on_round:
+                on_round(model)
+
+        try:
+            result = run(scenario, seed, record)
+        except Interrupted as interrupted:
+            stop = interrupted
+    if stop:
+        raise stop
+    return result
+
+
+def check_size(scenario: Scenario) -> None:
+    """Refuse a run that is planned to pass the limit. One with a budget may stop short of it."""
+    rows = 0
+    for rounds, stage in _stages(scenario):
+        crowd = stage.population + round(stage.arrivals * scenario.rounds / 2)
+        sheets = stage.task.sheets(crowd)
+        rows += 0 if stage.requester.budget else rounds * sheets * stage.task.length
+    _check_rows(rows)
+
+
+def _check_rows(rows: int) -> None:
+    if rows > MAX_ROWS:
+        raise InputError(
+            f"the log would have {rows:,} rows, and the limit is {MAX_ROWS:,}; "
+            "lower rounds, task.per_round or task.workers"
+        )
+
+
+def _stages(scenario: Scenario) -> Iterator[tuple[int, Scenario]]:
+    """The settings that a schedule passes through, each with its number of rounds."""
+    changes = {int(r): c for r, c in (scenario.schedule or {}).items() if int(r) <= scenario.rounds}
+    lengths = np.diff([1, *changes, scenario.rounds + 1]).tolist()
+    return zip(lengths, accumulate(changes.values(), Scenario.amend, initial=scenario), strict=True)
+
+
+class _Recorder:
+    """Appends each round to the two files. A column that the run has no use for is left out."""
+
+    def __init__(self, scenario: Scenario, folder: Path, open_files: ExitStack) -> None:
+        tasks = [stage.task for _, stage in _stages(scenario)]
+        columns = [
+            ("task", pa.int64(), True),
+            ("question", pa.string(), any(task.length > 1 for task in tasks)),
+            ("worker", pa.int64(), True),
+            ("label", pa.string(), True),
+            ("confidence", pa.float64(), any(task.confidence_levels > 1 for task in tasks)),
+            ("gold", pa.string(), any(task.gold for task in tasks)),
+        ]
+        answers = {name: kind for name, kind, used in columns if used}
+        truth = {name: answers[name] for name in ("task", "question", "label") if name in answers}
+        self._answers, self._truth = (
+            _GrowingCsv(open_files.enter_context((folder / name).open("wb")), pa.schema(fields))
+            for name, fields in zip(FILES, (answers, truth), strict=True)
+        )
+        self._tasks = self._rows = 0
+
+    def record(self, model: CrowdMarket) -> None:
+        if not model.figures["tasks"]:  # an idle round still holds the last sheets
+            return
+        sheets, real = model.sheets, model.sheets.questions
+        self._rows += len(sheets) * sheets.length
+        _check_rows(self._rows)
+        names = [f"q{n + 1}" for n in range(real)] + [f"g{n + 1}" for n in range(len(sheets.gold))]
+        questions, ids = pa.array(names), np.arange(sheets.tasks) + self._tasks + 1
+        keys = draws.series(draws.key(model.run_seed, "log"), self._tasks, sheets.tasks)
+        self._tasks += sheets.tasks
+
+        # The market knows only whether gold was right, so its answers are drawn here.
+        bits = model.classes >> np.arange(real)[:, None] & 1
+        gold = draws.uniform(keys, draws.key("gold"), sheets.length)[real:] < 0.5
+        truth = np.vstack([bits > 0, gold])
+        self._truth.append(
+            task=ids.repeat(real),
+            question=questions.take(np.tile(np.arange(real), sheets.tasks)),
+            label=_words(truth[:real].T.ravel()),
+        )
+        order = np.lexsort((sheets.worker, sheets.task))
+        for block in np.array_split(order, len(order) * sheets.length // BLOCK + 1):
+            true = truth[:, sheets.task[block]]
+            on_gold = np.where(true[real:], sheets.gold[:, block], -sheets.gold[:, block])
+            votes = np.vstack([sheets.votes[:, block], on_gold]).T.ravel()
+            question: Ints = np.tile(np.arange(sheets.length), len(block))
+            unstated = (votes == 0) | (sheets.levels == 1)
+            self._answers.append(
+                task=ids[sheets.task[block]].repeat(sheets.length),
+                question=questions.take(question),
+                worker=model.crowd["worker"][sheets.worker[block]].repeat(sheets.length),
+                label=_words(votes > 0, blank=votes == 0),
+                confidence=pa.array(((abs(votes) - 0.5) / sheets.levels).round(6), mask=unstated),
+                gold=_words(true.T.ravel(), blank=question < real),
+            )
+
+
+class _GrowingCsv:
+    """A CSV file that grows. Its cells are our own words and numbers, so none needs quotes."""
+
+    def __init__(self, file: Any, schema: Any) -> None:
+        self._file, self._schema = file, schema
+        file.write(f"{','.join(schema.names)}\n".encode())
+
+    def append(self, **columns: Any) -> None:
+        options = pyarrow.csv.WriteOptions(include_header=False, quoting_style="none")
+        pyarrow.csv.write_csv(pa.table(columns, self._schema), self._file, options)
+
+
+def _words(yes: Bools, blank: Bools | None = None) -> Any:
+    return pa.array(["no", "yes"]).take(pa.array(yes.view(np.int8), mask=blank))

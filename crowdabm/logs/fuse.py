@@ -1,0 +1,116 @@
+"""One label per task from a real answer log."""
+
+import warnings
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crowdabm.errors import InputError, nearest
+from crowdabm.logs import sheets, verdicts
+from crowdabm.logs.log import Log
+from crowdabm.logs.names import BLANK
+from crowdabm.logs.read.frames import Chosen, Source
+from crowdabm.logs.read.read_log import read_log, read_truth
+from crowdabm.logs.verdicts import Marksheet, Verdicts
+from crowdabm.logs.workers import rate_workers
+from crowdabm.rules.fusion import FUSION_RULES
+from crowdabm.rules.fusion.oracle import Oracle
+
+FOR_ANY_LABELS = ("reputation", "majority")
+IN_LOG_ODDS = ("bayes",)
+
+
+class LogWarning(UserWarning):
+    """Rows of a log were merged, left out or not matched."""
+
+
+def fuse(
+    answers: Source,
+    rule: str = "reputation",
+    gold: "Source | None" = None,
+    *,
+    columns: Chosen | None = None,
+    skip: Any = (),
+    match_case: bool | None = None,
+) -> pd.DataFrame:
+    """Each task's `label`, the `probability` that it is right, and whether it was a `tie`.
+
+    `answers` is a path or a DataFrame of task, worker and label, and `gold` holds known labels.
+    The other arguments are those of `read_log`. `Fusion` also rates workers and scores rules.
+    """
+    rule = rule_named(rule)
+    log = read_log(answers, gold, columns=columns, skip=skip, match_case=match_case)
+    for note in log.notes:
+        warnings.warn(note, LogWarning, stacklevel=2)
+    return Fusion(log).labels(rule)
+
+
+def rule_named(name: str) -> str:
+    if (rule := str(name).strip().lower()) not in _rules():
+        raise InputError(f"no fusion rule {name!r} for a log; {nearest(rule, _rules())}")
+    return rule
+
+
+def _rules() -> list[str]:
+    others = [name for name, rule in FUSION_RULES.items() if not issubclass(rule, Oracle)]
+    return list(dict.fromkeys([*FOR_ANY_LABELS, *others]))
+
+
+class Fusion:
+    """All that can be had from one log. Each rule is run once."""
+
+    def __init__(self, log: Log) -> None:
+        self.log = log
+        self._done: dict[str, Verdicts] = {}
+
+    @property
+    def rules(self) -> list[str]:
+        """The rules that apply. Those that weigh a sheet need several yes/no questions a task."""
+        several = len(self.log.items.task) > len(self.log.items.tasks)
+        return _rules() if several and not sheets.obstacle(self.log) else list(FOR_ANY_LABELS)
+
+    def labels(self, rule: str = "reputation") -> pd.DataFrame:
+        """As `fuse` returns them. A task with no answer has no label and no probability."""
+        label, probability, tie = self._verdicts(rule_named(rule))
+        columns = {"label": self.log.labels.spell(label), "probability": probability, "tie": tie}
+        return pd.DataFrame(columns, self.log.items.index_as_typed())
+
+    def workers(self) -> pd.DataFrame:
+        """Each worker's `answers`, `skip_rate`, `accuracy` and chance of being a `spammer`."""
+        return rate_workers(self.log, self._reputation[1])
+
+    def scores(self, truth: Source, rules: list[str] | None = None) -> pd.DataFrame:
+        """Each rule's `accuracy` and `coverage` on the tasks in `truth` that are not gold.
+
+        A task with no label counts as wrong. What does not match is added to the log's notes.
+        """
+        true_label, _ = read_truth(truth, self.log)
+        scored = np.flatnonzero((true_label != BLANK) & (self.log.gold == BLANK))
+        if not len(scored):
+            raise InputError("the truth has no label for any task of the log that is not gold")
+        rows = {}
+        for rule in map(rule_named, rules or self.rules):
+            label = self._verdicts(rule).label[scored]
+            rows[rule] = (label == true_label[scored]).mean(), (label != BLANK).mean(), len(scored)
+        table = pd.DataFrame.from_dict(rows, "index", columns=["accuracy", "coverage", "scored"])
+        return table.rename_axis("rule")
+
+    @cached_property
+    def _reputation(self) -> tuple[Verdicts, Marksheet]:
+        return verdicts.by_reputation(self.log)
+
+    def _verdicts(self, rule: str) -> Verdicts:
+        if rule == "reputation":
+            return self._reputation[0]
+        if rule not in self._done:
+            if rule == "majority":
+                self._done[rule] = verdicts.by_majority(self.log)
+            elif obstacle := sheets.obstacle(self.log):
+                raise InputError(f"the rule {rule!r} {obstacle}; use reputation or majority")
+            else:
+                self._done[rule] = sheets.by_sheet_rule(
+                    self.log, FUSION_RULES[rule], rule in IN_LOG_ODDS
+                )
+        return self._done[rule]

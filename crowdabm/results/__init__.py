@@ -1,0 +1,1 @@
+"""A run's tables, their intervals and notes, and their files."""

@@ -1,0 +1,58 @@
+"""Plain-language remarks on a result that would otherwise puzzle."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from crowdabm.results.result import Result
+
+COLLAPSE = 0.9
+
+
+def remarks(result: "Result") -> Iterator[str]:
+    if result.ending:
+        planned = result.settings["rounds"]
+        yield f"Stopped after {len(result.rounds):,} of {planned:,} rounds. {result.ending}"
+    if late := [
+        r for r in result.settings.get("schedule", ()) if int(r) > result.settings["rounds"]
+    ]:
+        yield f"The schedule's round {late[0]} lies beyond the run, so it changed nothing."
+    if not result.has_work:
+        return
+    if idle := int((result.rounds["tasks"] == 0).sum()):
+        yield f"The market stood idle for {idle:,} rounds, waiting for workers or money."
+    if result.rounds["skip_rate"].isna().all():
+        yield "No honest worker handed in a sheet, so the true skip rate and accuracy are missing."
+    elif result.rounds["skip_rate"].mean() > COLLAPSE:
+        yield _collapse(result)
+    yield from _missing_estimates(result)
+
+
+def _collapse(result: "Result") -> str:
+    skipped = result.rounds["skip_rate"].mean()
+    remark = f"The market collapsed: honest workers skipped {skipped:.0%} of the questions."
+    if "skill" not in result.workers:
+        return f"{remark} Their own settings decide that, not the pay."
+    choosers = result.workers.dropna(subset="skill")
+    return (
+        f"{remark} At T = {result.posted_threshold:g}, the median one answers only "
+        f"when over {choosers['threshold'].median():.0%} sure (t*), and is never over "
+        f"{choosers['skill'].median():.0%} sure (skill). A lower payment.threshold lowers t*."
+    )
+
+
+def _missing_estimates(result: "Result") -> Iterator[str]:
+    rounds, requester = result.rounds.query("tasks > 0"), result.settings["requester"]
+    weighing = {"aspt", "oblivious", "exclude"} & {requester["fusion"], *requester["compare"]}
+    if requester["estimator"] != "paper" or not weighing:
+        return
+    if blind := int(rounds["skip_rate_est"].isna().sum()):
+        yield (
+            f"In {blind:,} of {len(rounds):,} rounds no sheet was partly answered, so the paper "
+            "estimator had nothing to go on and the papers' rules gave every answer a weight of 1."
+        )
+    if unscored := int(rounds["accuracy_est"].isna().sum()) - blind:
+        yield (
+            f"In {unscored:,} of {len(rounds):,} rounds accuracy could not be estimated from "
+            f"{requester['accuracy_from']}, so the papers' rules gave every answer a weight of 1."
+        )

@@ -1,0 +1,99 @@
+"""The ASPT paper's estimator."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from crowdabm.rules.arrays import Ints, kernel
+from crowdabm.rules.decoding import tally
+from crowdabm.rules.estimation.estimator import Estimate, Estimator
+from crowdabm.rules.sheets import Sheets
+
+
+class Paper(Estimator, name="paper"):
+    """Section V-A as published: m and μ from the partly answered sheets, then eq. 10."""
+
+    def estimate(self, sheets: Sheets) -> Estimate:
+        patterns, length = sheets.patterns, sheets.length
+        blank, partial, full, skip_rate, accuracy = _survey(*patterns[:4], length)
+        if not partial:
+            return Estimate()
+        if self.accuracy_from != "gold":
+            accuracy = _accuracy_without_gold(sheets, self.accuracy_from)
+        skippers, guessers = count_spammers(blank, partial, full, skip_rate, length)
+        return Estimate(skip_rate, accuracy, skippers / sheets.tasks, guessers / sheets.tasks)
+
+
+@kernel
+def _survey(
+    answered: Ints, gold_right: Ints, gold_wrong: Ints, sheets: Ints, length: int
+) -> tuple[int, int, int, float, float]:
+    """Blank, partial and full sheets; then the partial ones' skip rate and accuracy on gold."""
+    blank = partial = full = skips = scored = 0
+    scores = 0.0
+    for pattern, count in enumerate(sheets):
+        gold_answered = gold_right[pattern] + gold_wrong[pattern]
+        skipped = length - answered[pattern] - gold_answered
+        if skipped == length:
+            blank += count
+        elif skipped == 0:
+            full += count
+        else:
+            partial += count
+            skips += count * skipped
+            if gold_answered:
+                scored += count
+                scores += count * gold_right[pattern] / gold_answered
+    return blank, partial, full, skips / (partial * length), scores / scored
+
+
+def _accuracy_without_gold(sheets: Sheets, source: str) -> float:
+    """The mean, over partial sheets, of a sheet's mean score on the real questions it answered."""
+    answers = sheets.votes != 0
+    scores: Any
+    if source == "confidence":
+        scores = answers * (np.abs(sheets.votes) - 0.5) / sheets.levels
+    else:  # agreement with each question's plain majority, a tied question counting as half
+        majority = np.sign(tally(sheets.votes, np.ones(len(sheets)), sheets.task, sheets.tasks))
+        scores = (answers + np.sign(sheets.votes) * majority.T.take(sheets.task, axis=1)) / 2
+    answered, gold_right, gold_wrong = sheets.patterns[:3]
+    counted = (answered > 0) & (answered + gold_right + gold_wrong < sheets.length)
+    if not counted.any():
+        return math.nan
+    totals = np.bincount(sheets.pattern, scores.sum(axis=0))
+    return float(
+        (totals[counted] / answered[counted]).sum() / sheets.patterns.sheets[counted].sum()
+    )
+
+
+@kernel
+def count_spammers(
+    blank: int, partial: int, full: int, skip_rate: float, length: int
+) -> tuple[int, int]:
+    """Eq. 10: the likeliest numbers of skippers among blank sheets and guessers among full ones."""
+    log_p = length * math.log(skip_rate)
+    log_q = length * math.log1p(-skip_rate) + math.log1p(-math.exp(log_p))
+    blank_odds, full_odds = 1 / math.expm1(-log_p), 1 / math.expm1(-log_q)
+
+    # a and b count the honest among the blank and the full; each has a best value given the other.
+    a, b, previous = 0, 0, (-1, -1)
+    while (a, b) != previous:
+        previous = a, b
+        a = int(min(blank, (partial + b) * blank_odds))
+        b = int(min(full, (partial + a) * full_odds))
+
+    # That fixed point can lie a diagonal step short of the maximum.
+    best, best_a, best_b = -math.inf, a, b
+    for near_a in range(a, min(a + 2, blank) + 1):
+        for near_b in range(b, min(b + 2, full) + 1):
+            likelihood = (
+                math.lgamma(partial + near_a + near_b + 1)
+                - math.lgamma(near_a + 1)
+                - math.lgamma(near_b + 1)
+                + near_a * log_p
+                + near_b * log_q
+            )
+            if likelihood > best:
+                best, best_a, best_b = likelihood, near_a, near_b
+    return blank - best_a, full - best_b

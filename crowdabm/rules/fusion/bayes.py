@@ -1,0 +1,144 @@
+"""The bayes rule: the best that can be done with one sheet's skips, gold and confidence."""
+
+import math
+
+import numpy as np
+from scipy.special import logit
+
+from crowdabm.rules.arrays import Floats, Ints, Marks, kernel
+from crowdabm.rules.decoding import tally
+from crowdabm.rules.estimation import Estimate
+from crowdabm.rules.estimation.population import Evidence, Population
+from crowdabm.rules.fusion.rule import FusionRule
+from crowdabm.rules.sheets import Sheets
+
+DOUBT = 8.0
+"""With no gold, every weight gains this much, over the root of the answers remembered."""
+
+
+class Bayes(FusionRule, name="bayes"):
+    """Weighs an answer by the log-odds that it is right. It never looks at identities."""
+
+    _population: Population | None = None
+
+    def weigh(self, sheets: Sheets, estimate: Estimate) -> Floats:
+        if not self._population or self._population.layout != sheets.layout:
+            self._population, self._worth = Population(sheets), _LevelWorth(sheets.levels)
+            self._lone_gold = _LoneGold()
+        if len(sheets.gold):
+            scored, evidence = sheets, Evidence.on_gold(sheets)
+        else:
+            scored = _scored_by_agreement(sheets)
+            evidence = Evidence(*scored.patterns[:3], scored.patterns.sheets.astype(float))
+        kept = self._population.observe(evidence)
+
+        # A sheet's own agreement is no evidence for it: that would count the majority twice.
+        answered, right, wrong, _ = evidence
+        if scored is not sheets:
+            right = wrong = np.zeros_like(answered)
+        accuracy = self._population.accuracy(answered, right, wrong)
+        if len(sheets.gold) == 1:
+            by_skips = self._population.accuracy(answered, 0 * right, 0 * wrong)
+            accuracy = self._lone_gold.temper(sheets, by_skips, accuracy - by_skips, kept)
+        if sheets.levels > 1:
+            self._worth.moments *= kept
+            self._worth.learn(
+                _count_levels(scored.gold, scored.pattern, len(answered), sheets.levels),
+                if_right=self._population.accuracy(answered, (right - 1).clip(min=0), wrong),
+                if_wrong=self._population.accuracy(answered, right, (wrong - 1).clip(min=0)),
+            )
+            accuracy = self._worth.adjust(accuracy)
+        weights = logit(accuracy)
+        if scored is not sheets:
+            # Agreement cannot show which side is right, so no vote is reversed. Its faint
+            # differences count only once they stand out from their sampling error.
+            memory = self._population.memory
+            doubt = DOUBT / math.sqrt(1 + memory.sheets @ (memory.right + memory.wrong))
+            weights = weights.clip(min=0) + doubt
+        if sheets.levels == 1:
+            return scored.spread(weights)
+        return _by_level(weights, scored.pattern, sheets.votes)
+
+
+class _LoneGold:
+    """How far to trust a sheet's only gold result.
+
+    One result per sheet gives the crowd's mean accuracy but not its spread: 60% right may be
+    workers who are all alike, or experts among liars. The real questions tell them apart, by
+    whether the sheets that passed agree more with the rest than those that failed.
+    """
+
+    USUAL_TRUST, USUAL_WEIGHT = 0.3, 6.0
+
+    def __init__(self) -> None:
+        self._score = self._information = 0.0
+
+    def temper(self, sheets: Sheets, by_skips: Floats, by_gold: Floats, kept: float) -> Floats:
+        """Each pattern's accuracy: `by_skips`, plus `by_gold` as agreement bears it out."""
+        edge, answers = by_skips - 0.5, sheets.patterns.answered * sheets.patterns.sheets
+        jury = tally(sheets.votes, sheets.spread(edge), sheets.task, sheets.tasks)
+        witness = tally(sheets.votes, sheets.spread(by_gold), sheets.task, sheets.tasks)
+        agreement = np.vdot(jury, witness) - answers @ (edge * by_gold)  # less each with itself
+        # How far the other sheets' tally leans to the truth, on average.
+        others = 1 - sheets.tasks / max(len(sheets), sheets.tasks)
+        lean = 2 * others * (answers @ edge**2) / jury.size
+        unexplained = agreement - 2 * lean * (answers @ (edge * by_gold))
+        precision = 4 / (1 + 2 * lean)
+        self._score = float(kept * self._score + precision * unexplained)
+        self._information *= kept
+        self._information += float(precision * 2 * lean * (answers @ by_gold**2))
+        trust = (self._score + self.USUAL_WEIGHT * self.USUAL_TRUST) / (
+            self._information + self.USUAL_WEIGHT
+        )
+        return (by_skips + max(trust, 0.0) * by_gold).clip(0.01, 0.99)
+
+
+class _LevelWorth:
+    """For each confidence level, a line from a sheet's accuracy to that of an answer at the level.
+
+    It is fitted to scored answers, each predicted from the rest of its sheet. A ridge holds it
+    to the identity, so a level is worth nothing until it has shown otherwise.
+    """
+
+    RIDGE = np.diag([30.0, 0.3])
+
+    def __init__(self, levels: int) -> None:
+        self.moments = np.zeros((levels, 2, 3))
+
+    def learn(self, counts: Floats, if_right: Floats, if_wrong: Floats) -> None:
+        for outcome, predicted in enumerate([if_wrong, if_right]):
+            terms = np.column_stack([np.ones(len(predicted)), predicted - 0.7, outcome - predicted])
+            self.moments += np.einsum("lp,pi,pj->lij", counts[outcome], terms[:, :2], terms)
+
+    def adjust(self, accuracy: Floats) -> Floats:
+        """(levels, patterns): the chance that an answer is right."""
+        line = np.linalg.solve(self.moments[..., :2] + self.RIDGE, self.moments[..., 2:])
+        return (accuracy + line[:, 0] + line[:, 1] * (accuracy - 0.7)).clip(0.01, 0.99)
+
+
+def _scored_by_agreement(sheets: Sheets) -> Sheets:
+    """With no gold, an answer counts as right where the other sheets' majority shares it."""
+    sums = tally(sheets.votes, np.ones(len(sheets)), sheets.task, sheets.tasks)
+    leads = sums.T.clip(-2, 2).astype(np.int8).take(sheets.task, axis=1)
+    scores = sheets.votes * np.sign(leads - np.sign(sheets.votes))
+    return Sheets(sheets.votes, scores, sheets.task, sheets.worker, sheets.tasks, sheets.levels)
+
+
+@kernel
+def _count_levels(scores: Marks, pattern: Ints, patterns: int, levels: int) -> Floats:
+    """(wrong or right, levels, patterns): how many scored answers there were."""
+    counts = np.zeros((2, levels + 1, patterns))
+    for row in scores:
+        for sheet, score in enumerate(row):
+            counts[np.uint8(score > 0), np.uint8(abs(score)), pattern[sheet]] += 1
+    return counts[:, 1:]
+
+
+@kernel
+def _by_level(table: Floats, pattern: Ints, votes: Marks) -> Floats:
+    weights = np.empty(votes.shape)
+    for question in range(len(votes)):
+        for sheet in range(len(pattern)):
+            level = max(abs(votes[question, sheet]), 1)
+            weights[question, sheet] = table[np.uint8(level - 1), pattern[sheet]]
+    return weights

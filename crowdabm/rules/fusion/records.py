@@ -1,0 +1,134 @@
+"""What is known of each worker, and what a crowd's records say about any one of them.
+
+A record is a row of sums, so records add up over rounds and fade by scaling.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crowdabm.rules.arrays import INDEX, Floats, Ints, kernel
+from crowdabm.rules.fusion.answers import UNKNOWN, Answers, Beliefs, favourite
+
+ANSWERS, RIGHT, HITS, MISSES, COMPANY_IN_HITS, COMPANY_IN_MISSES, COMPANY_SQUARED = range(7)
+"""A record's fields. `RIGHT` sums probabilities; hits and misses go by the likeliest label.
+An answer's company is how many more of the item's other answers hit than would be expected."""
+FIELDS = 7
+
+USUAL_ACCURACY, USUAL_SPREAD, USUAL_WEIGHT = 0.75, 0.15, 6.0
+"""The prior before any evidence, and the number of answers that it is worth."""
+FEWEST_ANSWERS = 8
+"""Fewer answers cannot show whether a worker is one of a herd."""
+SIGNIFICANT = 3.0
+"""The z-score at which a worker starts to count as one of a herd."""
+
+
+class Standing(NamedTuple):
+    """The workers' records, and what follows from them."""
+
+    records: Floats
+    mean: float
+    weight: float
+    """How many of a worker's answers the crowd's `mean` accuracy is worth."""
+    accuracy: Floats
+    herd: Floats
+    """Each worker, and the others who share its vote beyond those of `typical_herd`."""
+    typical_herd: float
+
+    @classmethod
+    def of(cls, records: Floats, others: Floats) -> "Standing":
+        """`others` holds the `moments` of records seen before, which steady the prior."""
+        mean, weight = _beta_prior(moments(records) + others)
+        accuracy = (records[:, RIGHT] + weight * mean) / (records[:, ANSWERS] + weight)
+        return cls(records, mean, weight, accuracy, *_herds(records))
+
+
+@kernel
+def informs(answers: Answers, item: int) -> bool:
+    """A lone answer with no gold to check it says nothing of its author."""
+    return answers.start[item + 1] - answers.start[item] > (answers.known[item] == UNKNOWN)
+
+
+@kernel
+def score(answers: Answers, beliefs: Beliefs, accuracy: Floats, gold_only: bool) -> Floats:
+    """The records that these answers earn, if `beliefs` are right."""
+    records = np.zeros((answers.workers, FIELDS))
+    belief_in = np.zeros(answers.labels)
+    for item in range(len(answers.known)):
+        if not informs(answers, item) or (gold_only and answers.known[item] == UNKNOWN):
+            continue
+        for slot in range(beliefs.start[item], beliefs.start[item + 1]):
+            belief_in[beliefs.label[slot]] = beliefs.probability[slot]
+        best, rivals = favourite(beliefs, item)
+        likeliest, surplus = beliefs.label[best], 0.0
+        for answer in range(answers.start[item], answers.start[item + 1]):
+            worker, given = answers.worker[answer], answers.label[answer]
+            records[worker, ANSWERS] += 1
+            records[worker, RIGHT] += belief_in[given]
+            surplus += (given == likeliest) - accuracy[worker]
+        if rivals == 1:
+            for answer in range(answers.start[item], answers.start[item + 1]):
+                worker, missed = answers.worker[answer], answers.label[answer] != likeliest
+                company = surplus - (1 - missed - accuracy[worker])
+                records[worker, HITS + missed] += 1
+                records[worker, COMPANY_IN_HITS + missed] += company
+                records[worker, COMPANY_SQUARED] += company**2
+        for slot in range(beliefs.start[item], beliefs.start[item + 1]):
+            belief_in[beliefs.label[slot]] = 0.0
+    return records
+
+
+@kernel
+def moments(records: Floats) -> Floats:
+    """The sums that fix the prior: workers, answers, right ones, and right² / answers."""
+    sums = np.zeros(4)
+    for record in records:
+        if record[ANSWERS] >= 1:
+            sums[0] += 1
+            sums[1] += record[ANSWERS]
+            sums[2] += record[RIGHT]
+            sums[3] += record[RIGHT] ** 2 / record[ANSWERS]
+    return sums
+
+
+@kernel
+def _beta_prior(sums: Floats) -> tuple[float, float]:
+    """The mean of workers' accuracy, and its worth in answers, by the method of moments."""
+    workers, answers, right, squares = sums
+    mean = (right + USUAL_WEIGHT * USUAL_ACCURACY) / (answers + USUAL_WEIGHT)
+    beyond_luck = (squares - 2 * mean * right + mean**2 * answers) / (mean * (1 - mean)) - workers
+    spread = (beyond_luck + USUAL_WEIGHT * USUAL_SPREAD) / (answers - workers + USUAL_WEIGHT)
+    return mean, 1 / min(max(spread, 0.01), 0.5) - 1
+
+
+def _herds(records: Floats) -> tuple[Floats, float]:
+    """How many workers share each one's vote: the fields `herd` and `typical_herd` of `Standing`.
+
+    Each of k workers who share their answers has k - 1 more others right when it is right than
+    when it is wrong. That gap is 0 for independent workers, and alike for all on hard questions.
+    """
+    (measured, gap, luck), size = _gaps(records), np.ones(len(records))
+    if not len(measured):
+        return size, 1.0
+    # A herd can be most of the crowd, so the typical gap is sought from the lower quartile.
+    low = max(np.sort(gap)[len(gap) // 4], 0.0)
+    near = np.sort(gap[gap - low <= luck])
+    typical = max(float(near[len(near) // 2]), 0.0)
+    excess = np.maximum(gap - typical, luck)
+    size[measured] += excess - luck**2 / excess
+    return size, 1 + typical
+
+
+@kernel
+def _gaps(records: Floats) -> tuple[Ints, Floats, Floats]:
+    """The workers whose gap can be measured, their gaps, and the most that luck would explain."""
+    measured, count = np.empty(len(records), INDEX), 0
+    gap, luck = np.empty(len(records)), np.empty(len(records))
+    for worker, record in enumerate(records):
+        hits, misses = record[HITS], record[MISSES]
+        if min(hits, misses) >= 1 and hits + misses >= FEWEST_ANSWERS:
+            measured[count] = worker
+            gap[count] = record[COMPANY_IN_HITS] / hits - record[COMPANY_IN_MISSES] / misses
+            luck[count] = SIGNIFICANT * np.sqrt((record[COMPANY_SQUARED] + 1) / (hits * misses))
+            count += 1
+    return measured[:count], gap[:count], luck[:count]

@@ -1,0 +1,6 @@
+"""Payment rules. Importing the package enters the built-in ones."""
+
+from crowdabm.rules.payment import gold
+from crowdabm.rules.payment.rule import PAYMENT_RULES, PaymentRule
+
+__all__ = ["PAYMENT_RULES", "PaymentRule", "gold"]

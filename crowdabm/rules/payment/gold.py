@@ -1,0 +1,92 @@
+"""The built-in rules that pay on gold."""
+
+from functools import cached_property
+
+import numpy as np
+
+from crowdabm.rules.arrays import Floats, Marks, kernel
+from crowdabm.rules.payment.rule import PaymentRule
+
+
+class Multiplicative(PaymentRule, name="multiplicative"):
+    """Shah and Zhou's double-or-nothing rule (eq. 3): one wrong answer forfeits the bonus."""
+
+    @cached_property
+    def scores(self) -> Floats:
+        """What each gold question contributes, indexed by its mark."""
+        return np.array([self.terms.threshold, 1.0, 0.0])
+
+    def share(self, gold: Marks) -> Floats:
+        return _fold_scores(self.scores, gold, True)
+
+    def expected_share(self, chances: Floats) -> Floats:
+        return (self.scores @ chances) ** self.gold
+
+
+class Confidence(Multiplicative, name="confidence"):
+    """Shah and Zhou's rule for confidence levels: a bolder level wins more, and loses more."""
+
+    by_level = True
+
+    @cached_property
+    def scores(self) -> Floats:
+        moves, ties = self.terms.level_thresholds(self.options)
+        top = self.options
+        a = np.ones(2 * top + 1)
+        a[top], a[-top] = 1 / ties[-1], 0.0
+        for level in range(top - 1, 0, -1):
+            move, tie = moves[level], ties[level - 1]
+            bolder = move * a[level + 1] + (1 - move) * a[-level - 1]
+            a[level] = ((1 - tie) * bolder - (1 - move)) / (move - tie)
+            a[-level] = (1 - tie * a[level]) / (1 - tie)
+        return (a / a[top]).clip(0, 1)
+
+
+class Additive(PaymentRule, name="additive"):
+    """The mean over gold of 1 if right, T if skipped and 0 if wrong."""
+
+    @cached_property
+    def scores(self) -> Floats:
+        return np.array([self.terms.threshold, 1.0, 0.0])
+
+    def share(self, gold: Marks) -> Floats:
+        if not self.gold:  # nothing to hold against the sheet, as in an empty product
+            return np.ones(gold.shape[1])
+        return _fold_scores(self.scores, gold, False) / self.gold
+
+    def expected_share(self, chances: Floats) -> Floats:
+        return self.scores @ chances if self.gold else np.ones(chances.shape[1])
+
+
+class PerCorrect(Additive, name="per_correct"):
+    """The share of gold answered right. A skip earns no more than a mistake."""
+
+    @cached_property
+    def scores(self) -> Floats:
+        return np.array([0.0, 1.0, 0.0])
+
+
+class Flat(PaymentRule, name="flat"):
+    """The same for every sheet."""
+
+    def share(self, gold: Marks) -> Floats:
+        return np.full(gold.shape[1], self.terms.flat_share)
+
+    def expected_share(self, chances: Floats) -> Floats:
+        return np.full(chances.shape[1], self.terms.flat_share)
+
+    @property
+    def most(self) -> float:
+        return self.money(self.terms.flat_share)
+
+
+@kernel
+def _fold_scores(scores: Floats, gold: Marks, multiply: bool) -> Floats:
+    """Each sheet's product, or sum, of scores."""
+    folded = np.full(gold.shape[1], 1.0 if multiply else 0.0)
+    for marks in gold:
+        for sheet, mark in enumerate(marks):
+            folded[sheet] = (
+                folded[sheet] * scores[mark] if multiply else folded[sheet] + scores[mark]
+            )
+    return folded

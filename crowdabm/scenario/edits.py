@@ -1,0 +1,52 @@
+"""Changes by dotted path, made to a scenario's plain tables before they are validated again."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from crowdabm.errors import InputError, nearest
+from crowdabm.scenario import paths
+from crowdabm.scenario.groups import Group
+from crowdabm.scenario.kinds import WORKER_KINDS
+from crowdabm.scenario.table import Table
+
+
+def edited(scenario: Table, changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Tables change before the keys in them, and a group's kind before its traits.
+
+    A part that is off comes on with its defaults written out, so that a path can reach them.
+    """
+    settings = paths.plain(scenario)
+    edits = [(paths.split(settings, path), value) for path, value in changes.items()]
+    for keys, value in sorted(edits, key=lambda edit: (len(edit[0]), edit[0][-1] != "kind")):
+        part = scenario.optional_subtable(keys[0].lower())
+        switches_on = value is True or (isinstance(value, Mapping) and not value)
+        if part and (switches_on or len(keys) > 1):
+            settings.setdefault(keys[0], paths.plain(part()))
+            if len(keys) == 1:
+                continue
+        elif keys[0] == "crowd" and len(keys) > 2 and isinstance(settings["crowd"], dict):
+            _prepare_group(settings["crowd"], keys, value)
+        paths.assign(settings, keys, paths.plain(value))
+    return settings
+
+
+def _prepare_group(crowd: dict[str, Any], keys: list[str], value: Any) -> None:
+    """Only a `kind` may open a new group. A new kind keeps only traits that were set, if it can."""
+    name = keys[1]
+    if keys[2].lower() == "kind":
+        old, new = crowd.get(name, {}), _usual(value)
+        usual = _usual(old.get("kind"))
+        crowd[name] = new | {
+            key: setting
+            for key, setting in old.items()
+            if key in Group.model_fields or (key in new and setting != usual.get(key))
+        }
+    elif name not in crowd:
+        hint = nearest(name, crowd, prefix="crowd.")
+        raise InputError(f"crowd.{name}: unknown group (give its kind to add it); {hint}")
+
+
+def _usual(kind: Any) -> dict[str, Any]:
+    """A group of this kind at its defaults. Validation reports a kind that is unknown."""
+    is_known = str(kind).strip().lower() in WORKER_KINDS
+    return Group(kind=kind).model_dump(mode="json") if is_known else {}

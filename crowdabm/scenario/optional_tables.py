@@ -1,0 +1,90 @@
+"""The optional tables. Each part is off until a scenario has its table, even an empty one."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
+
+from crowdabm.scenario.distributions import Normal, as_written
+from crowdabm.scenario.table import BadKey, Table
+from crowdabm.scenario.traits import Trait
+
+_DIFFICULTY = Trait(Normal(mean=0.3, sd=0.4), low=0, high=2)
+Difficulty = Annotated[Any, BeforeValidator(_DIFFICULTY.parse), PlainSerializer(as_written)]
+
+
+class Labour(Table):
+    """Workers stay while the hourly pay that they expect is at least their reservation wage."""
+
+    learning: float = Field(0.5, gt=0, le=1)
+    """How far a round's own pay per sheet moves what a worker expects."""
+    hearsay: float = Field(0.05, ge=0, le=1)
+    """The chance in each round that an absent worker hears the going pay and thinks again."""
+    turnover: float = Field(0.0, ge=0, le=1)
+    """The chance in each round that a worker leaves for good, whatever the pay."""
+
+
+class Effort(Table):
+    """Honest workers spend more time for more confidence, when the bonus is worth it to them."""
+
+    most: float = Field(3.0, ge=1, le=100)
+    """The most time that a worker would spend, as a multiple of the usual."""
+    returns: float = Field(0.5, ge=0, le=10)
+    """With effort e, the gap between skill and certainty shrinks to e^-returns of its size."""
+
+
+class Tuning(Table):
+    """The requester searches for the best T by fusing its gold, then keeps to it."""
+
+    low: float = Field(0.05, gt=0, lt=1)
+    """The lowest T to try."""
+    high: float = Field(0.95, gt=0, lt=1)
+    """The highest T to try."""
+    tasks: int | None = Field(None, ge=1, examples=[60_000])
+    """Tasks to spend on the search, one T a round. Default: half of the run's."""
+
+    @model_validator(mode="after")
+    def _is_ordered(self) -> Self:
+        if self.low >= self.high:
+            raise BadKey("low", f"must be below tuning.high ({self.high:g})")
+        return self
+
+
+class Questions(Table):
+    """Questions differ in difficulty, for all workers together."""
+
+    difficulty: Difficulty = _DIFFICULTY.default
+    """A number or distribution: 0 leaves skill whole, 1 is a coin flip, and up to 2 misleads."""
+    gold_difficulty: Difficulty | None = Field(None, examples=[0.1])
+    """The same for gold. Default: as for the real questions."""
+
+
+class GoldPool(Table):
+    """Gold is reused from a finite pool, and cheats know the answers to what has leaked."""
+
+    size: int = Field(500, ge=1, le=10_000_000)
+    """Gold questions in the pool."""
+    leak: float = Field(0.0005, ge=0, le=1)
+    """The chance that a gold question leaks, each time that it is on a sheet."""
+    refresh: int = Field(0, ge=0)
+    """Gold questions replaced before each round but the first, the oldest first."""
+    price: float = Field(0.5, ge=0, le=1e9)
+    """What a replacement costs the requester."""
+
+    @model_validator(mode="after")
+    def _fits_the_pool(self) -> Self:
+        if self.refresh > self.size:
+            raise BadKey("refresh", f"is more than gold_pool.size ({self.size:,})")
+        return self
+
+
+class Bans(Table):
+    """The requester bans workers by their record on gold."""
+
+    below: float = Field(0.55, ge=0, le=1)
+    """Ban a worker whose share of right answers on gold is below this, after any round."""
+    after: int = Field(100, ge=1)
+    """Gold answers that a worker must have given before being judged."""
+    comeback: float = Field(0.0, ge=0, le=1)
+    """The chance in each round that a banned cheat returns under a new identity."""
+    honest_comeback: float = Field(0.0, ge=0, le=1)
+    """The same for a banned honest worker."""
