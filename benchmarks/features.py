@@ -2,13 +2,14 @@
 
 import sys
 
+from baselines import idiomatic_mesa
 from harness import core_scenario, race
 
 import crowdabm as ca
 from crowdabm.rules.estimation import ESTIMATORS
 from crowdabm.rules.fusion import FUSION_RULES
 from crowdabm.rules.payment import PAYMENT_RULES
-from crowdabm.scenario.kinds import WORKER_KINDS
+from crowdabm.scenario.groups import WORKER_KINDS
 
 SIZES = [(50, 2000), (1000, 1000)]
 KINDS = list(WORKER_KINDS)
@@ -40,9 +41,33 @@ class Batched(ca.HonestWorker, kind="batched"):
         return confidence > self.threshold + 0.1
 
 
-class PerAgent(ca.HonestWorker, kind="per_agent"):
+class OwnDecide(ca.HonestWorker, kind="decide"):
     def decide(self, confidence):
         return confidence > self.threshold + 0.1
+
+
+class OwnPerceive(ca.HonestWorker, kind="perceive"):
+    def perceive(self):
+        return super().perceive() * 0.99
+
+
+class OwnSteps(OwnDecide, OwnPerceive, kind="all three steps"):
+    def answer(self, confidence):
+        return super().answer(confidence)
+
+
+class Counting(ca.HonestWorker, kind="an attribute set on every question"):
+    seen = 0
+
+    def decide(self, confidence):
+        self.seen += 1
+        return super().decide(confidence)
+
+
+class Fading(ca.HonestWorker, kind="a trait set on every question"):
+    def decide(self, confidence):
+        self.skill = max(0.6, self.skill - 1e-6)
+        return confidence > self.threshold
 
 
 def kinds(workers):
@@ -98,9 +123,7 @@ def per_sheet(workers, tasks, cases):
         for name, changes in cases.items()
     }
     seconds = race({name: model.step for name, model in models.items()}, turns=5, seconds=0.03)
-    sheets = {
-        name: model.datacollector.table()["sheets"][1:].mean() for name, model in models.items()
-    }
+    sheets = {name: model.log.table()["sheets"][1:].mean() for name, model in models.items()}
     return {name: seconds[name] / sheets[name] * 1e9 for name in cases}
 
 
@@ -113,9 +136,38 @@ def show(part):
         print(f"{name:26}" + "".join(cells))
 
 
+def per_agent():
+    print("\nOverrides that are not batched, as a multiple of idiomatic Mesa's time")
+    own = [cls.kind for cls in (OwnDecide, OwnPerceive, OwnSteps, Counting, Fading)]
+    for workers, tasks in [(50, 100), (5000, 1)]:
+        crowds = {kind: {"all": {"kind": kind, "count": workers}} for kind in own}
+        steps = {
+            k: ca.CrowdMarket(core_scenario(workers, tasks, crowd=c)).step
+            for k, c in crowds.items()
+        }
+        times = race(steps | {"Mesa": idiomatic_mesa.Market(workers, tasks).step})
+        print(
+            f"{workers:,} x {tasks}:",
+            "; ".join(f"{k} {times[k] / times['Mesa']:.2f}x" for k in own),
+        )
+
+
+def churn():
+    """Two models of each market take turns: one from round 100, and one from round 100,000."""
+    comebacks = {"bans": {"after": 20, "below": 0.7, "comeback": 1, "honest_comeback": 1}}
+    turnover = {"labour.turnover": 0.1, "crowd.honest0.arrivals": 5, "payment.max": 5}
+    for name, changes in {"bans and comebacks": comebacks, "turnover": turnover}.items():
+        models = {
+            rounds: ca.CrowdMarket(core_scenario(50, 20, **changes)) for rounds in (100, 100_000)
+        }
+        for rounds, model in models.items():
+            for _ in range(rounds):
+                model.step()
+        early, late = race({n: model.step for n, model in models.items()}, seconds=0.03).values()
+        print(f"{name}: {late / early:.2f}x, after {len(model.crowd):,} workers")
+
+
 if __name__ == "__main__":
-    for part in (kinds, rules, shapes, loops):
+    for part in (kinds, rules, shapes, loops, per_agent, churn):
         if not sys.argv[1:] or part.__name__ in sys.argv[1:]:
-            show(part)
-    slow = per_sheet(50, 100, {"own": {"crowd": {"all": {"kind": "per_agent", "count": 50}}}})
-    print(f"\nA kind of one's own, called per agent: {slow['own'] / 6:.0f} ns per decision")
+            part() if part in (per_agent, churn) else show(part)

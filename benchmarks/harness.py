@@ -21,6 +21,7 @@ def core_scenario(workers, tasks, groups=2, **changes):
     crowd = {f"honest{i}": {"count": honest // (groups - 1), **traits} for i in range(groups - 1)}
     crowd["guessers"] = {"kind": "spammer", "count": workers - honest, "strategy": "guess"}
     settings = {
+        "seed": 1,
         "task": {"classes": 2**common.N, "gold": common.G, "per_round": 1},
         "payment": {"threshold": common.T, "min": common.MIN_PAY, "max": common.MAX_PAY},
         "crowd": crowd,

@@ -62,11 +62,11 @@ def random_market(rng, tasks):
 
 def successes(scenario):
     """A row per task, from the first on: whether each rule put it in the right class."""
-    model, rounds = ca.CrowdMarket(scenario), []
+    model, rounds = ca.CrowdMarket(scenario, scenario.seed), []
     fuse = model.requester.fuse
 
-    def fuse_and_note(sheets, tasks):
-        labels = fuse(sheets, tasks)
+    def fuse_and_note(sheets):
+        labels = fuse(sheets)
         rounds.append(np.column_stack([labels[rule] == model.classes for rule in labels]))
         return labels
 

@@ -8,9 +8,10 @@ from .logs.calibrate.calibration import Calibration as Calibration, calibrate as
 from .logs.export import export_log as export_log
 from .logs.fuse import Fusion as Fusion, LogWarning as LogWarning, fuse as fuse
 from .logs.read.read_log import read_log as read_log
-from .market.metrics import metric as metric
+from .market.collector import metric as metric
+from .market.engine.row import State as State, batched as batched
 from .market.model import CrowdMarket as CrowdMarket
-from .market.requester import Requester as Requester
+from .market.requester.agent import Requester as Requester
 from .market.run import Interrupted as Interrupted, run as run
 from .market.workers import (
     Colluder as Colluder,
@@ -18,16 +19,16 @@ from .market.workers import (
     Learner as Learner,
     Mimic as Mimic,
     Spammer as Spammer,
-    State as State,
     StatisticalWorker as StatisticalWorker,
     Worker as Worker,
-    batched as batched,
 )
 from .results.result import Result as Result
+from .rules.buying import Buyer as Buyer
 from .rules.estimation import Estimate as Estimate, Estimator as Estimator
 from .rules.fusion import FusionRule as FusionRule
 from .rules.payment import PaymentRule as PaymentRule
 from .rules.prospect import answer_threshold as answer_threshold
+from .rules.settings import Choice as Choice
 from .rules.sheets import Sheets as Sheets
 from .rules.theory.formulas import asymptotic_pc as asymptotic_pc, exact_pc as exact_pc
 from .scenario.schema import Scenario as Scenario

@@ -4,10 +4,11 @@
 
 from pathlib import Path
 
-from crowdabm.scenario import kinds
+from crowdabm.rules.settings import settings_of
 from crowdabm.scenario.distributions import as_written
-from crowdabm.scenario.groups import Group
-from crowdabm.scenario.schema import LIMITS, Scenario
+from crowdabm.scenario.groups import WORKER_KINDS, Group
+from crowdabm.scenario.limits import LIMITS
+from crowdabm.scenario.schema import Scenario
 from crowdabm.scenario.template import choices
 from crowdabm.scenario.toml import format_value
 
@@ -45,7 +46,7 @@ ROUNDS = {
 WORKERS = {
     "worker, group, kind, honest": "Who it is; `worker` is the agent's `unique_id`",
     "active": "Whether it would be given sheets in a next round",
-    "<trait>": "Each trait, missing for kinds that lack it",
+    "<trait>, <state>": "Each trait, and each state of your own, missing for kinds that lack it",
     "threshold": "t* under the last terms, for kinds that choose by prospect theory",
     "effort, banned": "With `[effort]`, and with `[bans]`",
     "sheets, answers, right_answers, earnings, hours": "Totals; answers include gold",
@@ -58,7 +59,8 @@ Written from the schema by `python docs/reference.py`. The equations are in [the
 
 A scenario is a TOML file in which every key has a default. Keys and the names of kinds and rules
 ignore case; group names keep theirs. Any key has a dotted path, such as
-`crowd.honest.beta.median`, for `--set`, `Scenario.replace`, schedules and sweeps.
+`crowd.honest.beta.median`, for `--set`, `Scenario.replace`, schedules and sweeps. Your own
+plugins add [keys of their own](extending.md#settings).
 
 ## Keys
 
@@ -96,7 +98,8 @@ one on, with its defaults unless the scenario has its table. `false` switches it
 
 Dotted keys that change from that round on. Anything may change but `seed`, `rounds`, `history`,
 `metrics`, the schedule and a group's kind. A changed trait keeps each worker's rank in its group.
-A changed `count` adds workers, or removes the latest. From Python, `model.change({{...}})` does
+A changed `count` adds workers, or removes the latest. A rule or estimator that comes into use starts
+afresh. From Python, `model.change({{...}})` does
 the same between rounds, and the result's scenario has it in its schedule.
 
 ```toml
@@ -111,7 +114,9 @@ Beyond each key's own range, a scenario is refused past any of these:
 
 {limits}
 
-A round holds about 40 bytes per sheet and 2 per response, and an agent takes about 700 bytes.
+`workers` counts all who ever come. The others go by the crowd that arrivals, turnover and the
+schedule lead one to expect, and a round that passes a limit all the same raises. A round holds about
+40 bytes per sheet, 2 per response, and 8 per task and real question. An agent takes about 700 bytes.
 
 ## Output
 
@@ -123,7 +128,7 @@ spreadsheet would run as a formula is stored behind an apostrophe, which `Result
 |---|---|
 | `rounds.csv` | A row per round |
 | `workers.csv` | A row for everyone who was ever in the market |
-| `history.csv` | With `history = true`: `round`, `worker`, `group` and that round's part of the totals, for each worker who handed in a sheet |
+| `history.csv` | With `history = true`: `round`, `worker`, `group` and that round's part of the totals and your own states, for each worker who handed in a sheet |
 | `summary.csv` | `mean`, `low` and `high` of each column of `rounds.csv` |
 | `scenario.toml` | The scenario with its seed and every default. `[provenance]` has the file format (1), the versions, and the reason for an early end |
 | `report.html` | The summary and plots, in one file that works offline |
@@ -167,13 +172,13 @@ def key_table(fields):
 
 def trait_table():
     users = {}
-    for name, kind in kinds.WORKER_KINDS.items():
-        for trait in kinds.traits_of(kind).values():
+    for name, kind in WORKER_KINDS.items():
+        for trait in settings_of(kind).values():
             users.setdefault(trait, []).append(f"`{name}`")
     rows = [
         [
             f"`{trait.name}`",
-            "all" if len(names) == len(kinds.WORKER_KINDS) else ", ".join(names),
+            "all" if len(names) == len(WORKER_KINDS) else ", ".join(names),
             f"`{format_value(as_written(trait.default))}`",
             trait.range,
             trait.doc,
@@ -184,10 +189,7 @@ def trait_table():
 
 
 def kind_table():
-    def meaning(kind):
-        return next(base.__doc__ for base in kind.__mro__ if base.__module__ == kinds.__name__)
-
-    rows = [[f"`{name}`", meaning(kind)] for name, kind in kinds.WORKER_KINDS.items()]
+    rows = [[f"`{name}`", kind.__doc__] for name, kind in WORKER_KINDS.items()]
     return table(["Kind", "Behaviour"], rows)
 
 

@@ -1,3 +1,4 @@
+import signal
 import sys
 
 import pytest
@@ -8,6 +9,7 @@ from crowdabm.ui.cli import main
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
 
 
 @pytest.fixture(autouse=True)
@@ -18,8 +20,8 @@ def _registries_are_restored():
     before = {noun: dict(registry) for noun, registry in Registry.every.items()}
     yield
     for noun, registry in Registry.every.items():
-        registry.clear()
-        registry.update(before[noun])
+        registry.entries.clear()
+        registry.entries.update(before[noun])
 
 
 @pytest.fixture

@@ -12,12 +12,12 @@ TVERSKY_KAHNEMAN = {"alpha": 0.69, "beta": 2.25, "delta": 0.88}
 
 
 def shipped(name, changes=None):
-    return ca.Scenario.load(SCENARIOS / f"{name}.toml").replace(changes or {})
+    return ca.Scenario.load(SCENARIOS / f"{name}.toml").replace({"seed": 1} | (changes or {}))
 
 
 def market(changes=None, **crowd):
     """Three rounds of 200 tasks, with these groups or else the default crowd."""
-    small = {"rounds": 3, "task.per_round": 200, "requester.compare": []}
+    small = {"seed": 1, "rounds": 3, "task.per_round": 200, "requester.compare": []}
     return ca.Scenario().replace(small | ({"crowd": crowd} if crowd else {}) | (changes or {}))
 
 
@@ -37,6 +37,12 @@ def assert_share(share, expected, trials):
         share,
         expected,
     )
+
+
+def learnt_weights(rule, sheets, estimate=None):
+    """What a fusion rule makes of a round that it has first learnt from."""
+    rule.update(sheets, estimate or ca.Estimate())
+    return rule.weigh(sheets, estimate or ca.Estimate())
 
 
 def sheets_of(votes, gold=None, task=None, levels=1):

@@ -19,8 +19,9 @@ from crowdabm.experiments import factors
 from crowdabm.experiments.factors import MAX_CELLS, Range
 from crowdabm.results import files
 from crowdabm.rules.registry import Registry
+from crowdabm.rules.settings import settings_of
 from crowdabm.scenario import paths, toml
-from crowdabm.scenario.schema import Scenario
+from crowdabm.scenario.schema import PLUGIN_TABLES, Scenario
 from crowdabm.scenario.table import as_list
 
 Changes = dict[str, Any]
@@ -63,7 +64,6 @@ def make_cell(scenario: Scenario, keys: list[str], changes: Changes) -> Cell:
     except InputError as error:
         raise InputError(f"{error} (in the cell {name_cell(changes)})") from None
     settings, task = changed.to_dict(), changed.task
-    words = set(_words(settings))
     return Cell(
         id=digest(settings),
         changes=changes,
@@ -71,7 +71,7 @@ def make_cell(scenario: Scenario, keys: list[str], changes: Changes) -> Cell:
             _level(paths.get(settings, paths.split(settings, key)), changes.get(key))
             for key in keys
         ],
-        names=_shared(frozenset(w for r in Registry.every.values() for w in words & r.keys())),
+        names=_shared(_names(settings)),
         rounds=changed.rounds,
         responses=task.sheets(changed.population) * task.length,
     )
@@ -180,6 +180,20 @@ def _level(resolved: Any, given: Any) -> Any:
     if isinstance(resolved, dict | list | None):
         return factors.as_text(resolved if given is None else given)
     return resolved
+
+
+def _names(settings: dict[str, Any]) -> frozenset[str]:
+    """A plugin counts too where it is out of use, if the scenario has one of its settings."""
+    words = set(_words(settings))
+    tables = [*(settings[name] for name in PLUGIN_TABLES), *settings.get("schedule", {}).values()]
+    keys = {key.rpartition(".")[2].lower() for table in tables for key in table}
+    return frozenset(
+        name
+        for registry in Registry.every.values()
+        for name, entry in registry.items()
+        if name in words
+        or (hasattr(entry, "registry") and not keys.isdisjoint(map(str.lower, settings_of(entry))))
+    )
 
 
 def _words(value: Any) -> Iterator[str]:

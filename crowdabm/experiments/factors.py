@@ -12,7 +12,7 @@ from crowdabm.errors import InputError
 from crowdabm.scenario import toml
 from crowdabm.scenario.groups import Group
 from crowdabm.scenario.paths import plain
-from crowdabm.scenario.schema import Scenario
+from crowdabm.scenario.schema import PLUGIN_TABLES, Scenario
 
 MAX_CELLS = 500_000
 
@@ -132,8 +132,10 @@ def _range(key: str, low: Any, high: Any, step: Any = None) -> Factor:
 
 def _is_whole(key: str) -> bool:
     key = key.lower()
-    if key.startswith("crowd."):
-        field = Group.model_fields.get(key.rpartition(".")[2])
-    else:
-        field = dict(Scenario.walk()).get(key)
-    return field is not None and int in (field.annotation, *get_args(field.annotation))
+    table, _, name = key.rpartition(".")
+    field = (
+        Group.model_fields.get(name) if key.startswith("crowd.") else dict(Scenario.walk()).get(key)
+    )
+    if field is None:
+        return table in PLUGIN_TABLES and PLUGIN_TABLES[table].takes_whole_numbers(name)
+    return int in (field.annotation, *get_args(field.annotation))

@@ -20,6 +20,7 @@ from crowdabm.experiments.execution.runner import (
     replicated,
 )
 from crowdabm.experiments.sweep_result import Sweep
+from crowdabm.market.model import CrowdMarket
 from crowdabm.rules.arrays import Floats, Ints
 from crowdabm.scenario.schema import Scenario, checked
 from crowdabm.scenario.table import Table
@@ -52,6 +53,7 @@ def sweep(
     metric: str = "pc",
     baseline: Mapping[str, Any] | None = None,
     max_replicates: int = 1000,
+    model: type[CrowdMarket] = CrowdMarket,
     warmup: int = 0,
     keep_rounds: bool = False,
     jobs: int | None = None,
@@ -71,6 +73,7 @@ def sweep(
     With `half_width`, a cell gets more replicates, up to `max_replicates`, until the interval of
     `metric`, or of its difference from `baseline`, reaches no further than that from its centre.
 
+    `model` may be a subclass of your own, which is called as `model(scenario, rng=seed)`.
     A run's figures are means over its rounds after the first `warmup`; `keep_rounds` keeps the
     rounds too. Runs are made by `jobs` local processes (default: one per core), by an `executor`,
     or by the Dask `scheduler` at that address, which may be without workers for `wait` seconds.

@@ -1,8 +1,7 @@
 """A simulated run as an answer log, in the layout that `fuse` and `calibrate` read."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import ExitStack
-from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from crowdabm.results import files
 from crowdabm.results.result import Result
 from crowdabm.rules import draws
 from crowdabm.rules.arrays import Bools, Ints
+from crowdabm.scenario.limits import stretches
 from crowdabm.scenario.schema import Scenario, checked
 
 FILES = ("answers.csv", "truth.csv")
@@ -59,11 +59,11 @@ def export_log(
 
 def check_size(scenario: Scenario) -> None:
     """Refuse a run that is planned to pass the limit. One with a budget may stop short of it."""
-    rows = 0
-    for rounds, stage in _stages(scenario):
-        crowd = stage.population + round(stage.arrivals * scenario.rounds / 2)
-        sheets = stage.task.sheets(crowd)
-        rows += 0 if stage.requester.budget else rounds * sheets * stage.task.length
+    rows = sum(
+        rounds * stage.task.sheets(workers) * stage.task.length
+        for rounds, stage, _, workers, _ in stretches(scenario.stages())
+        if not stage.requester.budget
+    )
     _check_rows(rows)
 
 
@@ -75,18 +75,11 @@ def _check_rows(rows: int) -> None:
         )
 
 
-def _stages(scenario: Scenario) -> Iterator[tuple[int, Scenario]]:
-    """The settings that a schedule passes through, each with its number of rounds."""
-    changes = {int(r): c for r, c in (scenario.schedule or {}).items() if int(r) <= scenario.rounds}
-    lengths = np.diff([1, *changes, scenario.rounds + 1]).tolist()
-    return zip(lengths, accumulate(changes.values(), Scenario.amend, initial=scenario), strict=True)
-
-
 class _Recorder:
     """Appends each round to the two files. A column that the run has no use for is left out."""
 
     def __init__(self, scenario: Scenario, folder: Path, open_files: ExitStack) -> None:
-        tasks = [stage.task for _, stage in _stages(scenario)]
+        tasks = [stage.task for rounds, stage in scenario.stages() if rounds]
         columns = [
             ("task", pa.int64(), True),
             ("question", pa.string(), any(task.length > 1 for task in tasks)),

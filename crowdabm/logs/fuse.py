@@ -19,7 +19,6 @@ from crowdabm.rules.fusion import FUSION_RULES
 from crowdabm.rules.fusion.oracle import Oracle
 
 FOR_ANY_LABELS = ("reputation", "majority")
-IN_LOG_ODDS = ("bayes",)
 
 
 class LogWarning(UserWarning):
@@ -110,7 +109,5 @@ class Fusion:
             elif obstacle := sheets.obstacle(self.log):
                 raise InputError(f"the rule {rule!r} {obstacle}; use reputation or majority")
             else:
-                self._done[rule] = sheets.by_sheet_rule(
-                    self.log, FUSION_RULES[rule], rule in IN_LOG_ODDS
-                )
+                self._done[rule] = sheets.by_sheet_rule(self.log, FUSION_RULES[rule])
         return self._done[rule]

@@ -2,12 +2,11 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
 from crowdabm.logs.log import Log
 from crowdabm.logs.names import BLANK
-from crowdabm.logs.verdicts import Verdicts, tie_keys, vote_share
-from crowdabm.rules.arrays import INDEX, Floats, Ints
+from crowdabm.logs.verdicts import Verdicts, tie_keys
+from crowdabm.rules.arrays import INDEX, Ints
 from crowdabm.rules.decoding import tally
 from crowdabm.rules.estimation.paper import Paper
 from crowdabm.rules.fusion import FusionRule
@@ -26,11 +25,8 @@ def obstacle(log: Log) -> str | None:
     return None
 
 
-def by_sheet_rule(log: Log, rule: type[FusionRule], log_odds: bool) -> Verdicts:
-    """Tasks with the same numbers of real and gold questions make one round.
-
-    The probability is the winning share of the weight, unless the weights are `log_odds`.
-    """
+def by_sheet_rule(log: Log, rule: type[FusionRule]) -> Verdicts:
+    """Tasks with the same numbers of real and gold questions make one round."""
     verdicts, task = Verdicts.from_gold(log), log.items.task
     is_gold = log.gold != BLANK
     real, gold = np.bincount(task, ~is_gold).astype(int), np.bincount(task, is_gold).astype(int)
@@ -53,7 +49,7 @@ def by_sheet_rule(log: Log, rule: type[FusionRule], log_odds: bool) -> Verdicts:
 
         authors = sheet_task.astype(INDEX), (pairs % len(log.workers)).astype(INDEX)
         sheets = Sheets(grid[:questions], grid[questions:], *authors, len(tasks), levels)
-        _fuse_round(log, sheets, items, rule(), log_odds, verdicts)
+        _fuse_round(log, sheets, items, rule(), verdicts)
     return verdicts
 
 
@@ -76,26 +72,14 @@ def _marks(log: Log) -> tuple[Ints, int]:
 
 
 def _fuse_round(
-    log: Log, sheets: Sheets, items: Ints, rule: FusionRule, log_odds: bool, verdicts: Verdicts
+    log: Log, sheets: Sheets, items: Ints, rule: FusionRule, verdicts: Verdicts
 ) -> None:
     estimator = Paper()
     estimator.accuracy_from = "gold" if len(sheets.gold) else "majority"
-    weights = np.empty(sheets.votes.shape)
-    weights[:] = rule.checked_weights(sheets, estimator.estimate(sheets))
-    ballots = rule.ballots(sheets, tie_keys(log, items.max(axis=1)))
-
-    def total(votes: Ints, weights: Floats) -> Floats:
-        return tally(votes.astype(np.int8), weights, sheets.task, sheets.tasks)
-
-    answered = total(abs(sheets.votes), np.ones(len(sheets))) > 0
-    lean = total(ballots, weights)[answered]
-    if log_odds:
-        probability = expit(abs(lean).clip(max=30))
-    else:
-        voters = total(abs(ballots), np.ones(len(sheets)))[answered]
-        weight = total(abs(ballots), abs(weights))[answered]
-        margin = np.divide(abs(lean), weight, out=np.zeros_like(lean), where=weight > 0)
-        probability = vote_share(voters * (1 + margin) / 2, voters, 2)
-    items, tie, label = items[answered], lean == 0, (lean > 0).astype(int)
+    estimate = estimator.estimate(sheets)
+    rule.update(sheets, estimate)
+    answered = tally(abs(sheets.votes), np.ones(len(sheets)), sheets.task, sheets.tasks) > 0
+    yes = rule.posterior(sheets, estimate, tie_keys(log, items.max(axis=1)))[answered]
+    items, tie, label = items[answered], yes == 0.5, (yes > 0.5).astype(int)
     label[tie] = tie_keys(log, items[tie]) % 2
-    verdicts.enter(items, label.clip(max=len(log.labels) - 1), probability, tie)
+    verdicts.enter(items, label.clip(max=len(log.labels) - 1), np.maximum(yes, 1 - yes), tie)

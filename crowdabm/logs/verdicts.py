@@ -15,6 +15,7 @@ from crowdabm.rules.draws import below, mix
 from crowdabm.rules.fusion import labelling
 from crowdabm.rules.fusion.answers import CLOSE, Answers, Beliefs, favourite, shortlist
 from crowdabm.rules.fusion.records import ANSWERS, RIGHT
+from crowdabm.rules.fusion.rule import vote_share
 
 HEDGE = 0.1
 """The chance that the label model does not fit an item, and the plain vote is the better guide."""
@@ -51,11 +52,6 @@ def tie_keys(log: Log, items: Ints) -> Keys:
     if log.items.questions is not None:
         ids = ids + "\n" + log.items.questions.keys.take(log.items.question[items])
     return pd.util.hash_array(ids.to_numpy(object), categorize=False)
-
-
-def vote_share(votes: Floats, voters: Floats, labels: int) -> Floats:
-    """The share of the vote, with one more vote spread over all the labels."""
-    return (votes + 1 / max(labels, 2)) / (voters + 1)
 
 
 def by_majority(log: Log) -> Verdicts:

@@ -1,5 +1,6 @@
 """The market."""
 
+import secrets
 from collections.abc import Mapping
 from numbers import Integral
 from typing import Any
@@ -7,109 +8,123 @@ from typing import Any
 import numpy as np
 
 from crowdabm.errors import InputError
-from crowdabm.market import housekeeping, metrics, records, responses, scoring
-from crowdabm.market.crowd import Crowd
-from crowdabm.market.hosting import Host
-from crowdabm.market.loops.bans import Banning
-from crowdabm.market.loops.base import Work
-from crowdabm.market.loops.gold import GoldStock
-from crowdabm.market.loops.labour import Arrivals, LabourSupply
-from crowdabm.market.loops.tuning import Tuner
-from crowdabm.market.requester import Requester
-from crowdabm.market.tasks import Tasks
+from crowdabm.market import figures, housekeeping, labour
+from crowdabm.market.engine import books, responses
+from crowdabm.market.engine.books import Books
+from crowdabm.market.engine.tasks import Work
+from crowdabm.market.host import Host
+from crowdabm.market.keys import guarding_keys, refusal
+from crowdabm.market.requester.agent import Requester
+from crowdabm.market.schedule import Schedule
+from crowdabm.market.worker_tables import History, workers_table
 from crowdabm.results import files
 from crowdabm.results.result import Result
-from crowdabm.rules import draws
-from crowdabm.rules.arrays import Floats, Ints, Marks
+from crowdabm.rules.arrays import Ints
+from crowdabm.rules.estimation import Estimate
+from crowdabm.rules.estimation.known import Known
 from crowdabm.rules.fusion.oracle import Oracle, log_odds_of
-from crowdabm.rules.sheets import Sheets, as_votes
+from crowdabm.rules.sheets import Sheets
 from crowdabm.scenario import paths
 from crowdabm.scenario.schema import Scenario, checked
 
-LOOPS = (GoldStock, Banning, Arrivals, LabourSupply, Tuner)
-"""In the order in which they act."""
 
-
+@guarding_keys
 class CrowdMarket(Host):
-    """A crowd and a requester. `rng`, a number or generator, replaces the scenario's seed."""
+    """A crowd and a requester.
 
-    sheets: Sheets
-    """The latest round's sheets."""
-    classes: Ints
-    """The true classes of the latest round's tasks."""
+    The seed is `rng`, a number or a generator; or else the one that the scenario was given; or
+    else a fresh one. `run_seed` and the result hold it.
+    """
 
     def __init__(self, scenario: Scenario | None = None, rng: Any = None) -> None:
         scenario = checked(scenario)
-        self._initial_settings = self.settings = scenario
-        """The scenario as it now stands. Mesa keeps the name `scenario` for itself."""
-        self.run_seed = scenario.seed if rng is None else _checked_seed(rng)
-        super().__init__(rng=self.run_seed)
+        is_drawn = rng is None and "seed" not in scenario.model_fields_set
+        seed = (
+            secrets.randbits(48)
+            if is_drawn
+            else _checked_seed(scenario.seed if rng is None else rng)
+        )
+        super().__init__(scenario, seed, is_drawn)
         housekeeping.track(self, scenario)
-        self.round = 0
         self.ending: str | None = None
         """Why the market stopped early, if it did."""
         self.figures: dict[str, float] = {}
         """The latest round's row of the log."""
-        self.datacollector = metrics.RoundCollector()
-        self.changes = {int(round): c for round, c in (scenario.schedule or {}).items()}
-        """By round: what is scheduled, and what `change` has done."""
-        self._schedule = dict(self.changes)
-        self.crowd = Crowd(self)
-        self._history = records.History(self.crowd) if scenario.history else None
-        self.requester = Requester(self)
+        self._schedule = Schedule(scenario)
+        self._history = History(self.crowd) if scenario.history else None
+        self._work: Work | None = None
+        self._in_round = False
+        self._requester = Requester(self)
         for name, group in scenario.crowd.items():
             self.crowd.recruit(name, group.count)
-        self.loops: dict[str, Any] = {}
-        self._switch_loops()
+        self._labour = labour.LabourSupply(self.crowd) if scenario.labour else None
 
     def step(self) -> None:
         """One round."""
         if not self._open_round():
             return
-        tasks = self.requester.post()
-        marks = self._respond(tasks)
-        pay = self.requester.pay(self.sheets)
-        books = self._keep_books(tasks, marks, pay)
-        self.requester.estimate(self.sheets)
-        labels = self.requester.fuse(self.sheets, tasks)
-        self.figures = metrics.measure(self, books, labels)
-        self._learn(Work(tasks.keys, self.sheets, pay, books))
+        requester, crowd, sheets = self._requester, self._crowd, None
+        self._work = work = Work(requester.post())
+        self._show_oracle()
+        while wave := requester.buy(sheets):
+            sheets = work.add(wave, responses.collect(crowd, work.tasks, wave))
+        pay = requester.pay(work.sheets)
+        kept = books.credit(crowd, work, pay)
+        self._show_estimator(kept.truth)
+        labels = requester.fuse(work.sheets)
+        self._measure(figures.of_work(crowd.settings, requester, kept, labels, work.tasks.classes))
+        self._learn(kept)
         self._collect()
+
+    @property
+    def settings(self) -> Scenario:
+        """The scenario as it now stands. Mesa keeps the name `scenario` for itself."""
+        settings, terms = self._crowd.settings, self._crowd.offer.payment.terms
+        return settings.model_copy(update={"payment": terms}) if settings.tuning else settings
+
+    @settings.setter
+    def settings(self, _: Scenario) -> None:
+        raise refusal(self, "settings")
+
+    @property
+    def requester(self) -> Requester:
+        """Before the first round, one of your own subclass may take its place."""
+        return self._requester
+
+    @requester.setter
+    def requester(self, requester: Requester) -> None:
+        if self.round or not isinstance(requester, Requester) or requester.model is not self:
+            raise InputError("requester: takes a Requester of this model, before the first round")
+        if requester is not self._requester:
+            self._requester.remove()
+        self._requester = requester
+
+    @property
+    def sheets(self) -> Sheets:
+        """Those of the latest round that had work."""
+        return self._latest_work().sheets
+
+    @property
+    def classes(self) -> Ints:
+        """The true classes of that round's tasks."""
+        return self._latest_work().tasks.classes
 
     def change(self, changes: Mapping[str, Any]) -> None:
         """Change dotted keys from the next round on. The result's scenario has it as scheduled."""
-        self.adopt(changes := paths.storable(changes))
-        due = self._schedule.get(self.round + 1, {})
-        done = self.changes.get(self.round + 1, {})
-        self.changes[self.round + 1] = done | changes | due
-
-    def adopt(self, changes: Mapping[str, Any]) -> None:
-        """Make a change that the scenario already accounts for."""
-        as_declared = {  # a part that comes back on has the scenario's own table
-            key: getattr(self._initial_settings, key.lower(), None) or True
-            for key, value in changes.items()
-            if value is True and not getattr(self.settings, key.lower(), True)
-        }
-        before, self.settings = self.settings, self.settings.amend({**changes, **as_declared})
-        self.requester.follow_settings()
-        self.crowd.choices.forget()
-        named = [paths.split({"crowd": dict(self.settings.crowd)}, path) for path in changes]
-        for name, group in self.settings.crowd.items():
-            old = dict(before.crowd.get(name, ()))
-            keys = {key for key, value in group if old.get(key) != value}
-            keys |= {p[2].lower() for p in named if p[:2] == ["crowd", name] and len(p) > 2}
-            if keys:
-                self.crowd.regroup(name, group, keys)
-        self._switch_loops()
+        changes = paths.storable(changes)
+        settings = self._schedule.applied(changes, self.settings)
+        self._schedule.add(self.round + 1, changes, is_done=not self._in_round)
+        if not self._in_round:
+            self._adopt(settings, changes)
 
     def result(self) -> Result:
         """The tables, as of the latest round."""
-        settings = self._initial_settings.to_dict() | {"seed": self.run_seed}
-        schedule = {str(round): self.changes[round] for round in sorted(self.changes)}
-        workers = records.workers_table(self.crowd)
+        workers = workers_table(self.crowd)
         return Result(
-            settings=settings | ({"schedule": schedule} if schedule else {}),
-            rounds=self.datacollector.table(),
+            settings=self._schedule.replay(
+                self.run_seed, self.round, self.requester.search_lengths
+            ),
+            rounds=self.log.table(),
             workers=workers,
             history=self._history and self._history.table(workers),
             provenance=files.provenance() | ({"ending": self.ending} if self.ending else {}),
@@ -117,69 +132,89 @@ class CrowdMarket(Host):
 
     def _open_round(self) -> bool:
         """Whether there is work. If not, the market idles while that may change, or else ends."""
-        if changes := self._schedule.pop(self.round + 1, None):
-            self.adopt(changes)
-        if not self.crowd.roster:
-            obstacle = "The market is empty: no workers are left."
-            may_pass = any(loop.may_bring_workers for loop in self.loops.values())
-        elif not self.requester.affordable:
+        crowd, self._in_round = self._crowd, False
+        if changes := self._schedule.take(crowd.round + 1):
+            self._adopt(self._schedule.applied(changes, self.settings), changes)
+        if not crowd.roster.lanes:
+            obstacle, may_pass = "The market is empty: no workers are left.", self._may_refill()
+        elif not self._requester.affordable:
             obstacle, may_pass = "The budget is spent: it cannot cover one more task.", False
         else:
             obstacle, may_pass = None, True
-        if not (may_pass or any(round <= self.settings.rounds for round in self._schedule)):
+        if not (may_pass or self._schedule.has_more):
             self.running, self.ending = False, obstacle
             return False
-        self.round, self.ending = self.round + 1, None
+        crowd.round += 1
+        self.running, self.ending, self._in_round = True, None, True
         if obstacle:
-            self.figures = metrics.measure_idle(self)
+            crowd.outcomes.enter(None)
+            self._measure(figures.IDLE)
             self._learn(None)
             self._collect()
         return not obstacle
 
-    def _respond(self, tasks: Tasks) -> Marks:
-        task, assignment = self.settings.task, tasks.assignment
-        marks = responses.collect(self.crowd, tasks, task.confidence_levels)
-        self.classes = draws.integers(tasks.keys, draws.key("truth"), task.classes)
-        self.sheets = Sheets(
-            votes=as_votes(marks[: task.questions], self.classes, assignment.task),
-            gold=marks[task.questions :],
-            task=assignment.task,
-            worker=assignment.worker,
-            tasks=len(tasks),
-            levels=task.confidence_levels,
+    def _may_refill(self) -> bool:
+        settings = self._crowd.settings
+        may_hear = (
+            self._labour and settings.labour and self._labour.may_bring_workers(settings.labour)
         )
-        return marks
+        return bool(settings.arrivals or self._requester.expects_comebacks or may_hear)
 
-    def _keep_books(self, tasks: Tasks, marks: Marks, pay: Floats) -> scoring.Books:
-        """Credit the workers, and show the truth to the study-only rules."""
-        shown = self.requester.study_only
-        wanted = any(isinstance(rule, Oracle) for rule in shown)
-        accuracy = responses.expected_accuracy(self.crowd) if wanted else np.empty(0)
-        books = scoring.credit(self.crowd, tasks, marks, pay)
-        for rule in shown:
-            rule.truth = log_odds_of(accuracy) if isinstance(rule, Oracle) else books.truth
-        if books.honest.sheets:
-            self.crowd.honest_skip_rate = books.truth.skip_rate
-        return books
+    def _adopt(self, settings: Scenario, changes: Mapping[str, Any]) -> None:
+        crowd, before = self._crowd, self._crowd.settings
+        crowd.settings = settings
+        self._requester.follow(settings)
+        named = [paths.split({"crowd": dict(settings.crowd)}, path) for path in changes]
+        for name, group in settings.crowd.items():
+            old = dict(before.crowd.get(name, ()))
+            keys = {key for key, value in group if old.get(key) != value}
+            keys |= {p[2].lower() for p in named if p[:2] == ["crowd", name] and len(p) > 2}
+            if keys:
+                crowd.regroup(name, group, keys)
+        if self._labour and not settings.labour:
+            self._labour.stop()
+        self._labour = (self._labour or labour.LabourSupply(crowd)) if settings.labour else None
 
-    def _learn(self, work: Work | None) -> None:
-        responses.let_learn(self.crowd)
-        for loop in self.loops.values():
-            self.figures |= loop.advance(work)
+    def _show_oracle(self) -> None:
+        crowd = self._crowd
+        for rule in self._requester.rules.values():
+            if isinstance(rule, Oracle):
+                rule.truth = crowd.column("oracle weight")
+                for cls, rows in crowd.roster.lanes:
+                    rule.truth[rows] = log_odds_of(responses.expected_accuracy(crowd, cls, rows))
+
+    def _show_estimator(self, truth: Estimate) -> None:
+        for estimator in self._requester.judges.estimators.values():
+            if isinstance(estimator, Known):
+                estimator.truth = truth
+
+    def _measure(self, of_work: Mapping[str, float]) -> None:
+        moving = figures.of_moving_parts(self._crowd, bool(self._schedule.changes))
+        self.figures = {"round": self.round, **of_work, **moving}
+
+    def _learn(self, kept: Books | None) -> None:
+        crowd, requester, sheets = self._crowd, self._requester, kept and kept.sheets
+        responses.let_learn(crowd)
+        self._step_others()
+        self.figures |= requester.review(sheets)
+        if crowd.settings.arrivals:
+            self.figures |= labour.arrive(crowd)
+        if self._labour and crowd.settings.labour:
+            self.figures |= self._labour.advance(crowd.settings.labour, kept)
+        self.figures |= requester.tune(sheets)
 
     def _collect(self) -> None:
-        self.datacollector.collect(self)
+        self.log.record(self)
         if self._history:
-            self._history.record(self.round)
-        self.running = self.round < self.settings.rounds
+            self._history.record()
+        self._in_round = False
+        if self.round >= self._crowd.settings.rounds:
+            self.running = False
 
-    def _switch_loops(self) -> None:
-        on = [loop for loop in LOOPS if getattr(self.settings, loop.table)]
-        running, self.loops = dict(self.loops), {}
-        for loop in on:
-            self.loops[loop.table] = running.pop(loop.table, None) or loop(self)
-        for stopped in running.values():
-            stopped.stop()
+    def _latest_work(self) -> Work:
+        if not (self._work and self._work.waves):
+            raise InputError("no sheets are in yet: call `model.step()` first")
+        return self._work
 
 
 def _checked_seed(seed: object) -> int:

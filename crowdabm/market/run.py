@@ -5,9 +5,10 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from crowdabm.errors import InputError
 from crowdabm.market.model import CrowdMarket
 from crowdabm.results.result import Result
-from crowdabm.scenario.schema import Scenario
+from crowdabm.scenario.schema import Scenario, checked
 
 
 class Interrupted(KeyboardInterrupt):
@@ -22,19 +23,31 @@ def run(
     scenario: Scenario | None = None,
     seed: int | None = None,
     on_round: Callable[[CrowdMarket], object] | None = None,
+    *,
+    model: type[CrowdMarket] = CrowdMarket,
 ) -> Result:
-    """Run the scenario, or the default market, calling `on_round` after each round."""
-    model = CrowdMarket(scenario, rng=seed)
+    """Run the scenario, or the default market, calling `on_round` after each round.
+
+    `model` may be a subclass of your own.
+    """
+    scenario = checked(scenario)
+    market = checked_model(model)(scenario, rng=scenario.seed if seed is None else seed)
     with deferred_interrupt() as interrupted:
-        while model.running and not interrupted.is_set():
-            model.step()
-            if on_round and not model.ending:
-                on_round(model)
+        while market.running and not interrupted.is_set():
+            market.step()
+            if on_round and not market.ending:
+                on_round(market)
     if interrupted.is_set():
-        if model.running:
-            model.ending = "Interrupted."
-        raise Interrupted(model.result())
-    return model.result()
+        if market.running:
+            market.ending = "Interrupted."
+        raise Interrupted(market.result())
+    return market.result()
+
+
+def checked_model(model: object) -> type[CrowdMarket]:
+    if not (isinstance(model, type) and issubclass(model, CrowdMarket)):
+        raise InputError(f"model: should be a subclass of CrowdMarket, not {model!r:.60}")
+    return model
 
 
 @contextmanager

@@ -1,7 +1,8 @@
 """Array types, and the decorators that compile a loop over arrays."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from functools import cache
+from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
@@ -22,6 +23,24 @@ INDEX = np.uint32
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+def per_class(function: Function) -> Function:
+    """Remember the answer for each class."""
+    return cast(Function, cache(function))
+
+
+def read_only(array: Values) -> Values:
+    view = array.view()
+    view.setflags(False)
+    return view
+
+
+def clip(values: Values, low: float, high: float) -> Values:
+    """`np.clip`, without its cost on one number."""
+    if isinstance(values, np.ndarray):
+        return values.clip(low, high)
+    return np.float64(low if values < low else high if values > high else values)
+
+
 def kernel(function: Function) -> Function:
     """Compile on first use, and keep the machine code for later processes."""
     return numba.njit(cache=True, error_model="numpy")(function)
@@ -30,6 +49,15 @@ def kernel(function: Function) -> Function:
 def summing_kernel(function: Function) -> Function:
     """A kernel that may add in any order, so that its sums run in vector registers."""
     return numba.njit(cache=True, error_model="numpy", fastmath={"reassoc", "nsz"})(function)
+
+
+@kernel
+def all_within(values: Floats, least: float, most: float) -> bool:
+    """NaN is not."""
+    within = 0
+    for index in range(len(values)):
+        within += (values[index] >= least) & (values[index] <= most)
+    return within == len(values)
 
 
 # Once it has freed one large block, glibc keeps smaller ones for reuse. Until then it hands each

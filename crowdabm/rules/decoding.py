@@ -1,7 +1,5 @@
 """Decoders: from weighted yes/no votes to one class per task."""
 
-from typing import Any
-
 import numpy as np
 
 from crowdabm.rules.arrays import INDEX, Floats, Ints, Keys, Marks, kernel, summing_kernel
@@ -38,38 +36,39 @@ def tally(votes: Marks, weights: Floats, task: Ints, tasks: int) -> Floats:
 
 @summing_kernel
 def _tally(votes: Marks, weights: Floats, task: Ints, tasks: int) -> Floats:
-    sums, mass = np.zeros((len(votes), tasks)), np.zeros((len(votes), tasks))
+    sums, mass = np.zeros((len(votes), tasks)), np.empty(tasks)
     span = run_length(task, tasks)
+    for question in range(len(votes)):
+        cast, weight, lean = votes[question], weights[question % len(weights)], sums[question]
+        mass[:] = 0.0
 
-    def signed(question: int, sheet: Any) -> float:
-        weight = weights[question if len(weights) > 1 else 0, sheet]
-        return weight * ((votes[question, sheet] > 0) - (votes[question, sheet] < 0))
-
-    def add(question: int, index: Any, vote: float) -> None:
-        sums[question, index] += vote
-        mass[question, index] += abs(vote)
-
-    # The same sum in three orders, so that the longest loop is the inner one.
-    if tasks == 1:
-        for question in range(len(votes)):
+        # The same sum in three orders, so that the longest loop is the inner one.
+        if tasks == 1:
             total = size = 0.0
             for sheet in range(len(task)):
-                total, size = total + signed(question, sheet), size + abs(signed(question, sheet))
-            sums[question, 0], mass[question, 0] = total, size
-    elif span == 1:
-        for sheet in range(len(task)):
-            for question in range(len(votes)):
-                add(question, task[sheet], signed(question, sheet))
-    else:
-        for start in range(0, len(task), span):
-            for question in range(len(votes)):
+                vote = _signed(cast[sheet], weight[sheet])
+                total, size = total + vote, size + abs(vote)
+            lean[0], mass[0] = total, size
+        elif span == 1:
+            for sheet in range(len(task)):
+                vote = _signed(cast[sheet], weight[sheet])
+                lean[task[sheet]] += vote
+                mass[task[sheet]] += abs(vote)
+        else:
+            for start in range(0, len(task), span):
                 for index in range(span):
-                    add(question, index, signed(question, np.uint64(start + index)))
-    for question in range(len(votes)):
-        for each in range(tasks):
-            if not abs(sums[question, each]) > TIE * mass[question, each]:
-                sums[question, each] = 0.0
+                    vote = _signed(cast[np.uint64(start + index)], weight[np.uint64(start + index)])
+                    lean[index] += vote
+                    mass[index] += abs(vote)
+        for index in range(tasks):
+            if not abs(lean[index]) > TIE * mass[index]:
+                lean[index] = 0.0
     return sums.T
+
+
+@kernel
+def _signed(vote: int, weight: float) -> float:
+    return weight * ((vote > 0) - (vote < 0))
 
 
 @kernel

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowdabm.rules.arrays import INDEX, Floats, Ints, Marks, Values, kernel
+from crowdabm.rules.arrays import INDEX, Floats, Ints, Marks, Values, kernel, read_only
 
 
 class Patterns(NamedTuple):
@@ -41,6 +41,9 @@ class Sheets:
 
     def __post_init__(self) -> None:
         self.pattern, table = _find_patterns(self.votes, self.gold)
+        # No rule can then change what the next one sees.
+        self.votes, self.gold = read_only(self.votes), read_only(self.gold)
+        self.task, self.worker = read_only(self.task), read_only(self.worker)
         self.patterns = Patterns(table[0], table[1], table[2], table[3], table[4])
 
     def __len__(self) -> int:

@@ -106,7 +106,7 @@ FAMILIES: dict[str, type[Distribution]] = {
     "beta": Beta,
 }
 
-Setting = float | str | tuple[float, ...] | Distribution
+Drawn = int | float | str | tuple[float, ...] | Distribution
 """What a scenario says of a trait: one value, a list of observed values, or a distribution."""
 
 
@@ -117,7 +117,7 @@ def parse_distribution(table: Mapping[str, Any]) -> Distribution:
     return FAMILIES[family].from_dict(table)
 
 
-def as_written(setting: Setting) -> Any:
+def as_written(setting: Drawn) -> Any:
     """A setting as a file holds it."""
     if isinstance(setting, Distribution):
         family = setting.model_dump(exclude={"low", "high"})

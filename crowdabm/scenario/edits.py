@@ -5,8 +5,8 @@ from typing import Any
 
 from crowdabm.errors import InputError, nearest
 from crowdabm.scenario import paths
-from crowdabm.scenario.groups import Group
-from crowdabm.scenario.kinds import WORKER_KINDS
+from crowdabm.scenario.groups import WORKER_KINDS, Group
+from crowdabm.scenario.plugin_table import PluginTable
 from crowdabm.scenario.table import Table
 
 
@@ -15,7 +15,7 @@ def edited(scenario: Table, changes: Mapping[str, Any]) -> dict[str, Any]:
 
     A part that is off comes on with its defaults written out, so that a path can reach them.
     """
-    settings = paths.plain(scenario)
+    settings = as_given(scenario)
     edits = [(paths.split(settings, path), value) for path, value in changes.items()]
     for keys, value in sorted(edits, key=lambda edit: (len(edit[0]), edit[0][-1] != "kind")):
         part = scenario.optional_subtable(keys[0].lower())
@@ -27,6 +27,18 @@ def edited(scenario: Table, changes: Mapping[str, Any]) -> dict[str, Any]:
         elif keys[0] == "crowd" and len(keys) > 2 and isinstance(settings["crowd"], dict):
             _prepare_group(settings["crowd"], keys, value)
         paths.assign(settings, keys, paths.plain(value))
+    return settings
+
+
+def as_given(scenario: Table) -> dict[str, Any]:
+    """The plain tables, less a seed that nobody gave and plugins' settings at their defaults."""
+    settings = paths.plain(scenario)
+    if "seed" not in scenario.model_fields_set:
+        del settings["seed"]
+    for key, table in scenario:
+        if isinstance(table, PluginTable) and table.plugin_settings:
+            for name, _ in table.defaults.items() & table.plugin_settings.items():
+                del settings[key][name]
     return settings
 
 

@@ -5,11 +5,13 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, ConfigDict, Field, model_serializer, model_validator
 
 from crowdabm.errors import InputError
-from crowdabm.scenario.distributions import Setting, as_written
-from crowdabm.scenario.kinds import WORKER_KINDS, traits_of
+from crowdabm.rules.registry import Registry
+from crowdabm.rules.settings import settings_of
+from crowdabm.scenario.distributions import Drawn, as_written
 from crowdabm.scenario.table import BadKey, Table
 
 MAX_WORKERS = 5_000_000
+WORKER_KINDS: Registry[Any] = Registry("worker kind", home="crowdabm.market.workers")
 
 
 class Group(Table):
@@ -25,13 +27,13 @@ class Group(Table):
     """The mean number of newcomers after each round (Poisson)."""
 
     @property
-    def traits(self) -> dict[str, Setting]:
+    def traits(self) -> dict[str, Drawn]:
         """Every trait of the kind, defaults included."""
         return self.model_extra or {}
 
     @model_validator(mode="after")
     def _resolve_traits(self) -> Self:
-        traits, settings = traits_of(WORKER_KINDS[self.kind]), self.model_extra
+        traits, settings = settings_of(WORKER_KINDS[self.kind]), self.model_extra
         assert settings is not None
         spellings = {name.lower(): name for name in traits}
         resolved = {name: trait.default for name, trait in traits.items()}

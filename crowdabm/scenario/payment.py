@@ -6,13 +6,17 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from crowdabm.rules.payment import PAYMENT_RULES
-from crowdabm.scenario.table import BadKey, Table
+from crowdabm.rules.plugin import Plugin
+from crowdabm.scenario.plugin_table import PluginTable
+from crowdabm.scenario.table import BadKey
 
 Thresholds = tuple[Annotated[float, Field(gt=0, lt=1)], ...]
 
 
-class Payment(Table):
+class Payment(PluginTable):
     """What a sheet earns, judged on its gold."""
+
+    registries = (PAYMENT_RULES,)
 
     rule: Annotated[str, AfterValidator(PAYMENT_RULES.check)] = "multiplicative"
     """The payment rule."""
@@ -30,6 +34,10 @@ class Payment(Table):
     skip_thresholds: Thresholds | None = Field(None, examples=[[0.5, 0.625]])
     """For the confidence rule: where each level ties with a skip. The first is T.
     Default: halfway from T to the level's move threshold."""
+
+    @property
+    def plugins(self) -> list[type[Plugin]]:
+        return [PAYMENT_RULES[self.rule]]
 
     def level_thresholds(self, levels: int) -> tuple[Thresholds, Thresholds]:
         """T_l and S_l of the confidence rule."""

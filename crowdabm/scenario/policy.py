@@ -4,15 +4,20 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from crowdabm.rules.buying import BUYERS
 from crowdabm.rules.estimation import ESTIMATORS
 from crowdabm.rules.fusion import FUSION_RULES
-from crowdabm.scenario.table import Table, as_list
+from crowdabm.rules.plugin import Plugin
+from crowdabm.scenario.plugin_table import PluginTable
+from crowdabm.scenario.table import as_list
 
 FusionName = Annotated[str, AfterValidator(FUSION_RULES.check)]
 
 
-class Policy(Table):
+class Policy(PluginTable):
     """How answers become classes, and what may be spent on them."""
+
+    registries = (FUSION_RULES, ESTIMATORS, BUYERS)
 
     fusion: FusionName = "aspt"
     """The fusion rule in use, which `pc` scores."""
@@ -25,6 +30,8 @@ class Policy(Table):
     """Where the paper estimator takes μ from."""
     decode: Literal["bit", "class"] = "bit"
     """Decide each question on its own, or score whole classes (eq. 1)."""
+    buyer: Annotated[str, AfterValidator(BUYERS.check)] = "fixed"
+    """How a task's sheets are bought, up to task.workers of them."""
     budget: float | None = Field(None, gt=0, examples=[5000.0])
     """The most to spend in all. A task is posted only if its highest possible cost is in hand."""
     fee: float = Field(0.0, ge=0, le=10)
@@ -34,3 +41,8 @@ class Policy(Table):
     def rules(self) -> list[str]:
         """Every rule that is scored, the one in use first."""
         return list(dict.fromkeys([self.fusion, *self.compare]))
+
+    @property
+    def plugins(self) -> list[type[Plugin]]:
+        rules = [FUSION_RULES[name] for name in self.rules]
+        return [*rules, ESTIMATORS[self.estimator], BUYERS[self.buyer]]

@@ -1,7 +1,7 @@
 """A scenario: everything that decides a run."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -10,16 +10,17 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, mod
 from crowdabm.errors import InputError, visible
 from crowdabm.rules.payment import PAYMENT_RULES
 from crowdabm.rules.registry import Registry
-from crowdabm.scenario import paths, toml
+from crowdabm.scenario import limits, paths, toml
 from crowdabm.scenario.edits import edited
-from crowdabm.scenario.groups import MAX_WORKERS, Group
+from crowdabm.scenario.groups import Group
 from crowdabm.scenario.optional_tables import Bans, Effort, GoldPool, Labour, Questions, Tuning
 from crowdabm.scenario.payment import Payment
+from crowdabm.scenario.plugin_table import PluginTable
 from crowdabm.scenario.policy import Policy
 from crowdabm.scenario.table import BadKey, Table, as_list
 from crowdabm.scenario.task import Task
 
-METRICS: Registry[Callable[[Any], float]] = Registry("metric")
+METRICS: Registry[Callable[[Any], Any]] = Registry("metric")
 
 FORMAT = 1
 """The version of the stored files."""
@@ -27,16 +28,10 @@ FORMAT = 1
 
 MetricName = Annotated[str, AfterValidator(METRICS.check)]
 
+PLUGIN_TABLES: dict[str, type[PluginTable]] = {"payment": Payment, "requester": Policy}
+
 FIXED = ("seed", "rounds", "history", "metrics", "schedule")
 """Keys that cannot change during a run."""
-
-LIMITS = {
-    "workers": MAX_WORKERS,
-    "sheets in a round": 10**8,
-    "responses in a round": 10**9,
-    "responses in a run": 10**13,
-    "rows of history": 5 * 10**7,
-}
 
 
 def _by_round(schedule: Any) -> Any:
@@ -58,7 +53,7 @@ class Scenario(Table):
     """A validated, immutable market. Make one with `load`, `from_dict` or `replace`."""
 
     seed: int = Field(1, ge=0, lt=2**63)
-    """One seed gives one result."""
+    """One seed gives one result. Left out, it is 1, but a bare `CrowdMarket` draws its own."""
     rounds: int = Field(50, ge=1, le=1_000_000)
     """Rounds to run."""
     history: bool = False
@@ -134,10 +129,17 @@ class Scenario(Table):
         """The mean number of newcomers in a round."""
         return sum(group.arrivals for group in self.crowd.values())
 
-    @property
-    def final_population(self) -> int:
-        """Workers expected by the end, if none leaves."""
-        return self.population + round(self.arrivals * self.rounds)
+    def stages(self) -> Iterator[tuple[int, Self]]:
+        """The settings that the schedule passes through, each with its rounds within the run."""
+        stage, start = self, 1
+        for round, changes in (self.schedule or {}).items():
+            end = min(int(round), self.rounds + 1)
+            yield end - start, stage
+            try:
+                stage, start = stage.amend(changes), end
+            except InputError as error:
+                raise InputError(f"schedule.{round}: {error}") from None
+        yield self.rounds + 1 - start, stage
 
     @model_validator(mode="after")
     def _fits_together(self, info: ValidationInfo) -> Self:
@@ -164,30 +166,8 @@ class Scenario(Table):
         return self
 
     @model_validator(mode="after")
-    def _schedule_holds(self) -> Self:
-        stage = self
-        for round, changes in (self.schedule or {}).items():
-            try:
-                stage = stage.amend(changes)
-            except InputError as error:
-                raise BadKey(f"schedule.{round}", str(error)) from None
-        return self
-
-    @model_validator(mode="after")
-    def _is_within_limits(self) -> Self:
-        workers = self.final_population
-        sheets = self.task.sheets(workers)
-        responses = sheets * self.task.length
-        for key, what, size in [
-            ("crowd", "workers", workers),
-            ("task.per_round", "sheets in a round", sheets),
-            ("task.per_round", "responses in a round", responses),
-            ("rounds", "responses in a run", responses * self.rounds),
-            ("history", "rows of history", self.history * workers * self.rounds),
-        ]:
-            if size > LIMITS[what]:
-                hint = ". See also task.workers" if key == "task.per_round" else ""
-                raise BadKey(key, f"makes {size:,} {what}; the limit is {LIMITS[what]:,}{hint}")
+    def _is_within_limits(self, info: ValidationInfo) -> Self:
+        limits.check_run([(1, self)] if info.context == "running" else self.stages())
         return self
 
 

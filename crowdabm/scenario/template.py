@@ -7,8 +7,8 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic.fields import FieldInfo
 
 from crowdabm.rules.registry import Registry
-from crowdabm.scenario.groups import Group
-from crowdabm.scenario.kinds import WORKER_KINDS, traits_of
+from crowdabm.rules.settings import settings_of
+from crowdabm.scenario.groups import WORKER_KINDS, Group
 from crowdabm.scenario.schema import Scenario
 from crowdabm.scenario.table import Table
 from crowdabm.scenario.toml import format_value
@@ -53,7 +53,9 @@ def _keys(table: type[Table], settings: dict[str, Any]) -> Iterator[str]:
         if key not in ("crowd", "schedule") and not table.subtable(key):
             options = f" One of: {', '.join(words)}." if (words := choices(field)) else ""
             yield from _comment(f"{field.description}{options}")
-            if key in settings:
+            if key == "seed":  # left out, so that Mesa's `batch_run` gets replicates
+                yield f"# seed = {settings[key]}"
+            elif key in settings:
                 yield f"{key} = {format_value(settings[key])}"
             else:
                 yield f"# {key} = {format_value((field.examples or [''])[0])}"
@@ -62,7 +64,7 @@ def _keys(table: type[Table], settings: dict[str, Any]) -> Iterator[str]:
 def _groups(crowd: dict[str, dict[str, Any]]) -> Iterator[str]:
     explained: set[str] = set()
     for name, group in crowd.items():
-        traits = traits_of(WORKER_KINDS[group["kind"]])
+        traits = settings_of(WORKER_KINDS[group["kind"]])
         yield from ["", f"[crowd.{name}]"]
         for key, value in group.items():
             if key == "arrivals" or (key in traits and traits[key].advanced):

@@ -10,6 +10,7 @@ from crowdabm.logs.read.read_log import read_log
 from crowdabm.rules.decoding import tally
 from crowdabm.rules.estimation.paper import Paper
 from crowdabm.rules.fusion import FUSION_RULES
+from tests.markets import learnt_weights
 
 
 def market_round(**changes):
@@ -44,7 +45,7 @@ def test_a_log_is_fused_as_the_market_fuses_its_sheets(rule, changes):
     sheets, answers, truth = market_round(**changes)
     estimator = Paper()
     estimator.accuracy_from = "gold" if len(sheets.gold) else "majority"
-    weights = FUSION_RULES[rule]().weigh(sheets, estimator.estimate(sheets))
+    weights = learnt_weights(FUSION_RULES[rule](), sheets, estimator.estimate(sheets))
     lean = tally(sheets.votes, weights, sheets.task, sheets.tasks).ravel()
     fused = ca.fuse(answers, rule).loc[truth.index]
     assert fused["tie"].tolist() == (lean == 0).tolist()

@@ -24,7 +24,7 @@ def abstract(accuracy):
 
 
 def sheets_of(scenario):
-    model = ca.CrowdMarket(scenario)
+    model = ca.CrowdMarket(scenario, scenario.seed)
     model.step()
     return model.sheets
 
@@ -136,7 +136,9 @@ def test_the_cost_of_a_wrong_accuracy(believed, pc):
         def weigh(self, sheets, estimate):
             return super().weigh(sheets, estimate._replace(accuracy=believed))
 
-    model = ca.CrowdMarket(market(abstract(0.8), {"task.classes": 32, "task.per_round": 100_000}))
+    model = ca.CrowdMarket(
+        market(abstract(0.8), {"task.classes": 32, "task.per_round": 100_000}), 1
+    )
     model.requester.rules["aspt"] = Believing()
     model.step()
     assert model.figures["pc"] == pytest.approx(pc, abs=0.006)

@@ -9,7 +9,7 @@ import crowdabm.market.workers
 from crowdabm.rules.estimation import ESTIMATORS
 from crowdabm.rules.fusion import FUSION_RULES
 from crowdabm.rules.payment import PAYMENT_RULES
-from crowdabm.scenario.kinds import WORKER_KINDS
+from crowdabm.scenario.groups import WORKER_KINDS
 from tests.markets import assert_mean, market
 
 CHOICES = [

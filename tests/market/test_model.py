@@ -10,7 +10,7 @@ import pytest
 from scipy.stats import chisquare
 
 import crowdabm as ca
-from crowdabm.market import responses, tasks
+from crowdabm.market.engine import assignment, responses
 from crowdabm.rules.estimation import ESTIMATORS
 from crowdabm.rules.fusion import FUSION_RULES
 from tests.markets import TVERSKY_KAHNEMAN, assert_mean, assert_share, market
@@ -63,7 +63,7 @@ def test_how_work_is_cut_into_blocks_changes_nothing(monkeypatch, block, shortes
     scenario = market({"questions": {}, "gold_pool.leak": 0.01})
     usual = ca.run(scenario).rounds
     monkeypatch.setattr(responses, "BLOCK", block)
-    monkeypatch.setattr(tasks, "SHORTEST_RUN", shortest_run)
+    monkeypatch.setattr(assignment, "SHORTEST_RUN", shortest_run)
     pd.testing.assert_frame_equal(ca.run(scenario).rounds, usual)
 
 

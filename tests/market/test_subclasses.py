@@ -208,9 +208,11 @@ def test_a_step_that_returns_the_wrong_sort_of_thing_is_refused(step, value, mar
         ca.run(market({"task.per_round": 1}, all={"kind": "odd"}))
 
 
-def test_the_table_shows_a_threshold_of_the_users_own():
-    type("Fixed", (ca.HonestWorker,), {"threshold": 0.6}, kind="fixed")
-    assert (ca.run(market(all={"kind": "fixed"})).workers["threshold"] == 0.6).all()
+@pytest.mark.parametrize("own", [0.6, property(lambda _: 0.6), property(ca.batched(lambda _: 0.6))])
+def test_the_table_shows_a_threshold_of_the_users_own(own):
+    type("Fixed", (ca.HonestWorker,), {"threshold": own}, kind="fixed")
+    workers = ca.run(market({"labour.turnover": 0.3}, all={"kind": "fixed"})).workers
+    assert (workers["threshold"] == 0.6).all()
 
 
 def test_a_batched_step_may_change_its_arrays_in_place():

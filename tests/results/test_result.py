@@ -10,7 +10,7 @@ from hypothesis import given, strategies as st
 import crowdabm as ca
 from crowdabm.results import files
 from crowdabm.results.intervals import summarise
-from crowdabm.scenario.kinds import WORKER_KINDS
+from crowdabm.scenario.groups import WORKER_KINDS
 from tests.markets import assert_share, market
 
 AWKWARD = ["<script>", "$x$", "=1+1", "'=1", "a,b", 'say "hi"', "007", "NA", "工人", "a.b", "dist"]
@@ -45,7 +45,7 @@ def test_escaping_for_spreadsheets_is_undone_exactly(text):
 def test_a_result_opens_without_the_users_own_kind(tmp_path):
     type("Mine", (ca.HonestWorker,), {}, kind="mine")
     ca.run(market(all={"kind": "mine"})).save(tmp_path)
-    del WORKER_KINDS["mine"]
+    del WORKER_KINDS.entries["mine"]
     result = ca.Result.load(tmp_path)
     assert set(result.workers["kind"]) == {"mine"}
     assert "mine" in ca.write_report(result, tmp_path / "report.html").read_text("utf-8")

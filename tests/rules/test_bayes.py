@@ -4,7 +4,7 @@ from scipy.special import expit
 
 import crowdabm as ca
 from crowdabm.rules.fusion.bayes import Bayes
-from tests.markets import assert_mean, market, sheets_of, shipped, uniform
+from tests.markets import assert_mean, learnt_weights, market, sheets_of, shipped, uniform
 
 BAYES = {"requester.fusion": "bayes", "requester.compare": ["majority"], "task.per_round": 1000}
 
@@ -67,7 +67,7 @@ def test_it_ignores_identities():
     model.step()
     sheets = model.sheets
     nameless = ca.Sheets(sheets.votes, sheets.gold, sheets.task, 0 * sheets.worker, sheets.tasks)
-    assert (Bayes().weigh(sheets, ca.Estimate()) == Bayes().weigh(nameless, ca.Estimate())).all()
+    assert (learnt_weights(Bayes(), sheets) == learnt_weights(Bayes(), nameless)).all()
 
 
 def test_one_gold_result_does_not_condemn_weak_workers_who_are_all_alike():
@@ -87,4 +87,4 @@ def test_one_gold_result_still_unmasks_liars():
 @pytest.mark.parametrize("levels", [1, 4])
 def test_without_gold_no_vote_is_reversed(levels):
     always_at_odds = sheets_of([[1], [-1]] * 99, task=np.arange(99).repeat(2), levels=levels)
-    assert (Bayes().weigh(always_at_odds, ca.Estimate()) > 0).all()
+    assert (learnt_weights(Bayes(), always_at_odds) > 0).all()

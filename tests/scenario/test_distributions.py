@@ -8,7 +8,7 @@ from tests.markets import market, uniform
 
 def drawn(trait, setting):
     scenario = market({"task.per_round": 1}, all={"count": 5000, trait: setting})
-    return ca.CrowdMarket(scenario).result().workers[trait]
+    return ca.CrowdMarket(scenario, 1).result().workers[trait]
 
 
 @pytest.mark.parametrize(

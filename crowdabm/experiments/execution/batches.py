@@ -54,6 +54,8 @@ class Batch(NamedTuple):
     keep_rounds: bool
     code: bytes
     product: str
+    model: Any
+    """The model's class, unless it travels in `code`."""
 
 
 class Finished(NamedTuple):
@@ -67,7 +69,7 @@ class Finished(NamedTuple):
 def perform(batch: Batch, stopped: Callable[[], bool] = bool) -> Finished:
     if batch.product != product():
         return failed(batch, f"the worker has crowdabm {product()}, not {batch.product}")
-    usercode.install(batch.code)
+    model_class = usercode.install(batch.code) or batch.model
     start, rows, rounds = time.perf_counter(), [], []
     scenarios: dict[int, Scenario] = {}
     for cell, replicate in batch.runs:
@@ -75,12 +77,12 @@ def perform(batch: Batch, stopped: Callable[[], bool] = bool) -> Finished:
         try:
             if cell not in scenarios:
                 scenarios[cell] = batch.scenario.replace(batch.changes[cell])
-            model = CrowdMarket(scenarios[cell], rng=row["seed"])
+            model = model_class(scenarios[cell], rng=row["seed"])
             while model.running and not stopped():
                 model.step()
             if model.running:
                 break
-            logged = model.datacollector.model_vars
+            logged = model.log.model_vars
             row |= _means(logged, batch.warmup) | {"rounds_run": model.round}
             row |= {"rounds_idle": _idle_rounds(model, batch.warmup), "ending": model.ending}
             if batch.keep_rounds and model.round:
@@ -127,8 +129,8 @@ def _means(logged: dict[str, list[float]], warmup: int) -> dict[str, Any]:
 
 def _idle_rounds(model: CrowdMarket, warmup: int) -> int:
     """Those after the warm-up without workers, whether the market waited for some or ended."""
-    tasks = model.datacollector.model_vars.get("tasks", [])
-    unrun = 0 if model.crowd.roster else model.settings.rounds - len(tasks)
+    tasks = model.log.model_vars.get("tasks", [])
+    unrun = 0 if model.crowd.roster.lanes else model.settings.rounds - len(tasks)
     return [*tasks, *[0] * unrun][warmup:].count(0)
 
 

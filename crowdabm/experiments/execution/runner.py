@@ -18,7 +18,8 @@ from crowdabm.experiments.execution import batches, pools, store, usercode
 from crowdabm.experiments.execution.dispatch import Dispatch
 from crowdabm.experiments.execution.ledger import Ledger
 from crowdabm.experiments.sweep_result import Sweep, SweepInterrupted
-from crowdabm.market.run import deferred_interrupt
+from crowdabm.market.model import CrowdMarket
+from crowdabm.market.run import checked_model, deferred_interrupt
 from crowdabm.results import files
 from crowdabm.rules.arrays import Ints
 from crowdabm.scenario.schema import Scenario, checked
@@ -38,6 +39,7 @@ class DefaultFolder(NamedTuple):
 class Running(TypedDict, total=False):
     """The arguments that every experiment takes. `sweep` describes them."""
 
+    model: type[CrowdMarket]
     warmup: int
     keep_rounds: bool
     jobs: int | None
@@ -50,6 +52,7 @@ class Running(TypedDict, total=False):
 
 
 class _Options(Table):
+    model: Any = CrowdMarket
     warmup: int = Field(0, ge=0)
     keep_rounds: bool = False
     jobs: int | None = Field(None, ge=1, le=4096)
@@ -82,11 +85,11 @@ class Runner:
             raise InputError("executor: should be a concurrent.futures.Executor")
         if options.executor is not None and options.scheduler:
             raise InputError("give an executor or a scheduler, not both")
-        self.warmup = options.warmup
+        self.warmup, self._model = options.warmup, checked_model(options.model)
         self._seconds_here = 0.0
         self._cells: dict[int, Cell] = {}
         self._names: frozenset[str] = frozenset()
-        self._code = usercode.Named(())
+        self._code = usercode.Named((), self._model)
         self._packed = b""
         self._pool: pools.Pool | None = None
         self._asked: list[Ints] = []
@@ -114,9 +117,9 @@ class Runner:
         """The cells' numbers. Equal scenarios get the same one."""
         cells, is_first = list(cells), not self._cells
         names = self._names.union(*{cell.names for cell in cells})
-        checked_before = self._code.digests
+        checked_before = {} if is_first else self._code.digests
         if names != self._names:
-            self._names, self._code, self._packed = names, usercode.Named(names), b""
+            self._names, self._code, self._packed = names, usercode.Named(names, self._model), b""
         if is_first:
             self._open()
         self._check_code(skip=checked_before)
@@ -168,7 +171,7 @@ class Runner:
         place[list(self._cells)] = np.arange(len(self._cells))
         asked = np.concatenate(self._asked)
         asked = asked[np.unique(place[asked[:, 0]] << 32 | asked[:, 1], return_index=True)[1]]
-        for name, digest in usercode.Named(self._names).digests.items():
+        for name, digest in usercode.Named(self._names, self._model).digests.items():
             accepted = self.ledger.manifest["code"][name]  # runs may have filled a log or a cache
             accepted[1:] = [] if digest == accepted[0] else [digest]
         self.ledger.save_manifest(finished=finished)
@@ -259,8 +262,10 @@ class Runner:
     def _batch(self, runs: list[batches.Run]) -> batches.Batch:
         changes = {cell: self._cells[cell].changes for cell, _ in runs}
         warmup, keep = self.warmup, self._options.keep_rounds
-        code = self._packed if self._pool else b""
-        return batches.Batch(self.scenario, changes, runs, warmup, keep, code, batches.product())
+        code, model = (self._packed, None) if self._pool else (b"", self._model)
+        return batches.Batch(
+            self.scenario, changes, runs, warmup, keep, code, batches.product(), model
+        )
 
 
 def check_size(runs: int) -> None:

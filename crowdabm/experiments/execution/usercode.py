@@ -14,11 +14,12 @@ import cloudpickle
 
 import crowdabm
 from crowdabm.errors import InputError
+from crowdabm.market.model import CrowdMarket
 from crowdabm.rules.registry import Registry
 
 BUILT_IN = "built in"
 _LIBRARIES = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
-_installed = b""
+_installed: tuple[bytes, Any] = (b"", None)
 
 
 @cache
@@ -33,13 +34,15 @@ def product_digest() -> str:
 
 
 class Named:
-    """The kinds, rules and metrics with these names, and all of the user's code that they reach."""
+    """A model, the kinds, plugins and metrics with these names, and the user's code they reach."""
 
-    def __init__(self, names: Iterable[str]) -> None:
+    def __init__(self, names: Iterable[str], model: type = CrowdMarket) -> None:
+        self._model = model
         self.digests: dict[str, str] = {}
         """For each entry, as in "worker kind cautious"."""
         self._entries: dict[tuple[str, str], Any] = {}
         self._reached: dict[int, Any] = {}
+        self.digests["model"] = self._digest(model)
         for noun, registry in Registry.every.items():
             for name in sorted(registry.keys() & set(names)):
                 entry = self._entries[noun, name] = registry[name]
@@ -64,14 +67,14 @@ class Named:
         for module in modules:
             cloudpickle.register_pickle_by_value(module)
         try:
-            _installed = cloudpickle.dumps(entries)
+            _installed = cloudpickle.dumps((entries, self._model)), self._model
         except Exception as error:
             own = ", ".join(name for name, digest in self.digests.items() if digest != BUILT_IN)
             raise InputError(f"{own}: cannot go to another process ({error}); use 1 job") from None
         finally:
             for module in modules:
                 cloudpickle.unregister_pickle_by_value(module)
-        return _installed
+        return _installed[0]
 
     def _digest(self, entry: Any) -> str:
         if _package(entry.__module__) == "crowdabm":
@@ -82,13 +85,17 @@ class Named:
         return blake2b(text.encode(), digest_size=8).hexdigest()
 
 
-def install(packed: bytes) -> None:
-    """Enter the entries in this process's registries, unless they came from here."""
+def install(packed: bytes) -> Any:
+    """Enter the entries in the registries, unless they came from here. Give the model."""
     global _installed
-    if packed and packed != _installed:
-        for (noun, name), entry in cloudpickle.loads(packed).items():
+    if not packed:
+        return None
+    if packed != _installed[0]:
+        entries, model = cloudpickle.loads(packed)
+        for (noun, name), entry in entries.items():
             Registry.every[noun].add(name, entry)
-        _installed = packed
+        _installed = packed, model
+    return _installed[1]
 
 
 class _Reader:

@@ -1,8 +1,8 @@
 """Workers. Each behaviour is one expression that serves one agent, or a block of them at once."""
 
-from crowdabm.market.workers.base import ProspectWorker, State, Worker, batched
+from crowdabm.market.workers.honest import HonestWorker, StatisticalWorker  # noqa: I001 as listed
 from crowdabm.market.workers.cheats import Colluder, Learner, Mimic, Spammer
-from crowdabm.market.workers.honest import HonestWorker, StatisticalWorker
+from crowdabm.market.workers.worker import ProspectWorker, Worker
 
 __all__ = [
     "Colluder",
@@ -11,8 +11,6 @@ __all__ = [
     "Mimic",
     "ProspectWorker",
     "Spammer",
-    "State",
     "StatisticalWorker",
     "Worker",
-    "batched",
 ]

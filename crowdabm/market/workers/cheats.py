@@ -1,16 +1,21 @@
 """Workers who do not try. All of them know the answer to gold that has leaked."""
 
+from typing import Any
+
 import numpy as np
 from scipy.special import ndtri
 
-from crowdabm.market.workers.base import ProspectWorker, State, Worker, batched
+from crowdabm.market.engine.row import State, batched
+from crowdabm.market.workers.worker import ProspectWorker, Worker
 from crowdabm.rules import draws
 from crowdabm.rules.arrays import Floats, Values
-from crowdabm.scenario import kinds
+from crowdabm.rules.settings import Choice
+from crowdabm.scenario.traits import Trait
 
 
-class Cheat(Worker, kinds.CheatTraits):
+class Cheat(Worker):
     honest = False
+    pace: Any = 0.25
 
     @batched
     def perceive(self) -> Values:
@@ -28,7 +33,13 @@ class Cheat(Worker, kinds.CheatTraits):
         return levels - (self.question.draw("level") * upper_levels).astype(np.int8)
 
 
-class Spammer(Cheat, ProspectWorker, kinds.SpammerTraits, kind="spammer"):
+class Spammer(Cheat, ProspectWorker, kind="spammer"):
+    """Knows nothing, so guesses everything or skips everything."""
+
+    strategy = Choice(
+        "choose", "guess", "skip", doc="Choose by prospect theory, or be forced into one type"
+    )
+
     def _weigh_options(self, stakes: Floats) -> Floats:
         thresholds = super()._weigh_options(stakes)
         thresholds[0, self.strategy == "guess"] = 0.0
@@ -46,55 +57,63 @@ class RandomSkipper(Cheat):
         return self._unless_leaked(self.question.draw("skip") > self.skip)
 
 
-class Mimic(RandomSkipper, kinds.MimicTraits, kind="mimic"):
+class Mimic(RandomSkipper, kind="mimic"):
+    """Guesses, but skips as often as honest workers did in the last round."""
+
     @property
     def skip(self) -> float:
         return self._crowd.honest_skip_rate
 
 
-class Learner(RandomSkipper, kinds.LearnerTraits, kind="learner"):
-    """Thompson sampling over a few skip rates, one a round. New stakes start it afresh."""
+class Learner(RandomSkipper, kind="learner"):
+    """Guesses, and finds its best-paying skip rate from its own earnings."""
 
     RATES = np.array([0.5, 0.0, 1.0, 0.25, 0.75])
 
-    trying = State()
+    _learns = True
+    _trying = State()
     """Which of the rates is in use."""
-    trials = State(shape=(2, len(RATES)))
+    _trials = State(shape=(2, len(RATES)))
     """Sheets and earnings at each rate."""
-    counted = State(shape=(2,))
-    """Sheets and earnings that are already in `trials`, or were forgotten."""
-    learnt_under = State()
+    _learnt_under = State()
 
     @property
     def skip(self) -> Values:
-        return self.RATES[self.trying.astype(np.intp)]
+        return self.RATES[self._trying.astype(np.intp)]
 
     @property
     def favourite(self) -> Values:
         """The skip rate that has paid best so far."""
-        return self.RATES[self._mean_pay(self.trials).argmax(axis=-1)]
+        return self.RATES[self._mean_pay(self._trials).argmax(axis=-1)]
 
     @batched
     def step(self) -> None:
-        model, totals = self.model, np.stack([self.sheets, self.earnings], axis=-1)
-        trials = self.trials * (self.learnt_under == model.requester.terms_number)[..., None, None]
-        in_use = np.arange(len(self.RATES)) == self.trying[..., None, None]
-        trials = trials + (totals - self.counted)[..., None] * in_use
-        self.trials, self.counted, self.learnt_under = trials, totals, model.requester.terms_number
+        """Thompson sampling over the rates, one a round. New stakes start it afresh."""
+        crowd, offer, outcome = self._crowd, self._crowd.offer, self.outcome
+        trials = self._trials * (self._learnt_under == offer.number)[..., None, None]
+        in_use = np.arange(len(self.RATES)) == self._trying[..., None, None]
+        trials = trials + np.stack([outcome.sheets, outcome.earnings], axis=-1)[..., None] * in_use
+        self._trials, self._learnt_under = trials, offer.number
 
-        keys = np.atleast_1d(self._crowd.columns["key"][self._row])
-        luck = draws.uniform(keys, draws.key("learning", model.round), len(self.RATES))
-        sheets, terms = trials[..., 0, :], model.settings.payment
+        keys = np.atleast_1d(crowd.columns["key"][self._row])
+        luck = draws.uniform(keys, draws.key("learning", crowd.round), len(self.RATES))
+        sheets, terms = trials[..., 0, :], offer.payment.terms
         doubt = (terms.max - terms.min) / 4 / np.sqrt(sheets.clip(min=1))
         hope = self._mean_pay(trials) + doubt * ndtri(luck.T.reshape(sheets.shape))
-        self.trying = np.where(sheets > 0, hope, np.inf).argmax(axis=-1)
+        self._trying = np.where(sheets > 0, hope, np.inf).argmax(axis=-1)
 
     @staticmethod
     def _mean_pay(trials: Floats) -> Floats:
         return trials[..., 1, :] / trials[..., 0, :].clip(min=1)
 
 
-class Colluder(RandomSkipper, kinds.ColluderTraits, kind="colluder"):
+class Colluder(RandomSkipper, kind="colluder"):
+    """Shares each answer with the rest of its group."""
+
+    accuracy = Trait(0.0, "Chance that an answer is right; 0 is wrong on purpose", low=0, high=1)
+    sharing = Trait(1.0, "Chance of giving the group's answer instead of its own", low=0, high=1)
+    skip = Trait(0.0, "Chance of skipping a question", low=0, high=1)
+
     @batched
     def answer(self, confidence: Values) -> Values:
         sharing, accuracy = self.sharing, self.accuracy

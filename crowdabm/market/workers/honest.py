@@ -4,41 +4,66 @@ import math
 
 import numpy as np
 
-from crowdabm.market.workers.base import ProspectWorker, Worker, batched
-from crowdabm.rules.arrays import Floats, Keys, Values
+from crowdabm.market.engine.row import batched
+from crowdabm.market.workers.worker import ProspectWorker, Worker
+from crowdabm.rules.arrays import Floats, Keys, Values, clip
 from crowdabm.rules.effort import best_effort, sharpened
-from crowdabm.scenario import kinds
-from crowdabm.scenario.distributions import expectation, realise
+from crowdabm.rules.settings import Choice
+from crowdabm.scenario.distributions import Uniform, expectation, realise
 from crowdabm.scenario.groups import Group
+from crowdabm.scenario.traits import Trait
 
 MISCALIBRATION = frozenset({"overconfidence", "confidence_noise"})
 
 
-class KnowingWorker(Worker, kinds.KnowingTraits):
+class KnowingWorker(Worker):
     """Knows something of each question, less of a hard one, and may misjudge how much."""
+
+    overconfidence = Trait(
+        0.0,
+        "Felt confidence less the real chance of being right",
+        low=-0.5,
+        high=0.5,
+        advanced=True,
+    )
+    confidence_noise = Trait(
+        0.0,
+        "Standard deviation of the error in felt confidence, question by question",
+        low=0,
+        high=0.5,
+        advanced=True,
+    )
 
     @batched
     def perceive(self) -> Values:
-        question, confidence = self.question, self._knowledge()
-        if (clarity := question.feature("clarity")) is not None:
-            confidence = 0.5 + (confidence - 0.5) * clarity
-        if MISCALIBRATION.isdisjoint(self._crowd.varied):
+        foreseen = self._crowd.foreseen
+        return self._feel() if foreseen is None else foreseen[self.question.at]
+
+    def _foresee(self) -> Values | None:
+        return self._feel() if MISCALIBRATION.isdisjoint(self._crowd.varied) else None
+
+    def _feel(self) -> Values:
+        question, varied, confidence = self.question, self._crowd.varied, self._knowledge()
+        if "clarity" in question.has:
+            confidence = 0.5 + (confidence - 0.5) * question.feature("clarity")
+        if MISCALIBRATION.isdisjoint(varied):
             return confidence
         error = self.overconfidence
-        if "confidence_noise" in self._crowd.varied:
+        if "confidence_noise" in varied:
             error = error + (question.draw("misjudgement") - 0.5) * (
                 self.confidence_noise * math.sqrt(12)
             )
-        felt = np.clip(confidence + error, 0.0, 1.0)
-        question.keep("misjudgement", felt - confidence)
+        felt = clip(confidence + error, 0.0, 1.0)
+        question.kept["misjudgement"] = felt - confidence
         return felt
 
     @batched
     def answer(self, confidence: Values) -> Values:
-        misjudgement = self.question.kept("misjudgement")
-        right = super().answer(confidence if misjudgement is None else confidence - misjudgement)
-        misleading = self.question.feature("misleading")
-        return right if misleading is None else right != misleading
+        question = self.question
+        if "misjudgement" in question.kept:
+            confidence = confidence - question.kept["misjudgement"]
+        right = question.draw("correctness") < confidence
+        return right != question.feature("misleading") if "misleading" in question.has else right
 
     def _knowledge(self) -> Values:
         """The chance of being right on a question of no difficulty."""
@@ -46,10 +71,19 @@ class KnowingWorker(Worker, kinds.KnowingTraits):
 
     @property
     def _off_formula(self) -> bool:
-        return bool(self.model.settings.questions or MISCALIBRATION & self._crowd.varied)
+        return bool(self._crowd.settings.questions or MISCALIBRATION & self._crowd.varied)
 
 
-class HonestWorker(KnowingWorker, ProspectWorker, kinds.HonestTraits, kind="honest"):
+class HonestWorker(KnowingWorker, ProspectWorker, kind="honest"):
+    """Answers a question when confidence in it is above the worker's own threshold t*."""
+
+    skill = Trait(
+        Uniform(low=0.7, high=0.9),
+        "Confidence in a question is drawn from U(0.5, skill)",
+        low=0.5,
+        high=1,
+    )
+
     @property
     def expected_accuracy(self) -> Values:
         skill = self._applied_skill()
@@ -61,24 +95,26 @@ class HonestWorker(KnowingWorker, ProspectWorker, kinds.HonestTraits, kind="hone
         return chance
 
     def _applied_skill(self) -> Values:
-        effort = self.model.settings.effort
+        effort = self._crowd.settings.effort
         return sharpened(self.skill, self.effort, effort.returns) if effort else self.skill
 
     def _choose_effort(self, thresholds: Floats) -> Values:
-        settings = self.model.settings
-        if not (effort := settings.effort):
+        offer, effort = self._crowd.offer, self._crowd.settings.effort
+        if not effort:
             return 1.0
-        time_cost = self.reservation_wage * self.pace * settings.task.hours
+        time_cost = self.reservation_wage * self.pace * offer.task.hours
         traits = self.skill, self.beta, self.delta, time_cost
-        payment = self.model.requester.payment
-        return best_effort(payment, thresholds, *traits, effort.most, effort.returns)
+        return best_effort(offer.payment, thresholds, *traits, effort.most, effort.returns)
 
 
-class StatisticalWorker(KnowingWorker, kinds.StatisticalTraits, kind="statistical"):
-    """Where traits are redrawn per question, a worker's own are their means.
+class StatisticalWorker(KnowingWorker, kind="statistical"):
+    """The papers' abstract honest worker, who ignores the pay."""
 
-    That is all that `skip` needs: skipping with a chance drawn afresh is skipping with the mean.
-    """
+    skip = Trait(0.5, "Chance of skipping a question", low=0, high=1)
+    accuracy = Trait(0.75, "Chance that an answer is right", low=0, high=1)
+    redraw = Choice(
+        "worker", "question", doc="Draw skip and accuracy once per worker, or for every question"
+    )
 
     @batched
     def decide(self, confidence: Values) -> Values:
@@ -102,6 +138,10 @@ class StatisticalWorker(KnowingWorker, kinds.StatisticalTraits, kind="statistica
 
     @classmethod
     def _draw_trait(cls, name: str, group: Group, keys: Keys) -> Values:
+        """Where traits are redrawn per question, a worker's own are their means.
+
+        That is all that `skip` needs: to skip with a chance drawn afresh is to skip with the mean.
+        """
         if name in ("skip", "accuracy") and group.traits.get("redraw") == "question":
             return expectation(group.traits[name])
         return super()._draw_trait(name, group, keys)

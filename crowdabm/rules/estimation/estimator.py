@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from crowdabm.rules.plugin import Plugin
 from crowdabm.rules.registry import Registry
 from crowdabm.rules.sheets import Sheets
 
@@ -18,14 +19,12 @@ class Estimate(NamedTuple):
     guessers: float = math.nan
 
 
-class Estimator:
+class Estimator(Plugin):
     """Subclass with `name="..."` and write `estimate`. One instance serves a whole run."""
 
+    registry = ESTIMATORS
     accuracy_from = "gold"
     """The scenario's `requester.accuracy_from`."""
-
-    def __init_subclass__(cls, name: str | None = None) -> None:
-        ESTIMATORS.add(name, cls)
 
     def estimate(self, sheets: Sheets) -> Estimate:
         raise NotImplementedError

@@ -19,45 +19,62 @@ DOUBT = 8.0
 class Bayes(FusionRule, name="bayes"):
     """Weighs an answer by the log-odds that it is right. It never looks at identities."""
 
-    _population: Population | None = None
+    log_odds = True
+    _learnt: "_Learnt | None" = None
 
-    def weigh(self, sheets: Sheets, estimate: Estimate) -> Floats:
-        if not self._population or self._population.layout != sheets.layout:
-            self._population, self._worth = Population(sheets), _LevelWorth(sheets.levels)
-            self._lone_gold = _LoneGold()
+    def update(self, sheets: Sheets, estimate: Estimate) -> None:
+        population, worth, lone_gold = self._learnt = self._learnt_of(sheets)
         if len(sheets.gold):
             scored, evidence = sheets, Evidence.on_gold(sheets)
         else:
             scored = _scored_by_agreement(sheets)
             evidence = Evidence(*scored.patterns[:3], scored.patterns.sheets.astype(float))
-        kept = self._population.observe(evidence)
+        kept = population.observe(evidence)
 
         # A sheet's own agreement is no evidence for it: that would count the majority twice.
         answered, right, wrong, _ = evidence
         if scored is not sheets:
             right = wrong = np.zeros_like(answered)
-        accuracy = self._population.accuracy(answered, right, wrong)
         if len(sheets.gold) == 1:
-            by_skips = self._population.accuracy(answered, 0 * right, 0 * wrong)
-            accuracy = self._lone_gold.temper(sheets, by_skips, accuracy - by_skips, kept)
+            lone_gold.learn(sheets, *_split(population, evidence), kept)
         if sheets.levels > 1:
-            self._worth.moments *= kept
-            self._worth.learn(
+            worth.moments *= kept
+            worth.learn(
                 _count_levels(scored.gold, scored.pattern, len(answered), sheets.levels),
-                if_right=self._population.accuracy(answered, (right - 1).clip(min=0), wrong),
-                if_wrong=self._population.accuracy(answered, right, (wrong - 1).clip(min=0)),
+                if_right=population.accuracy(answered, (right - 1).clip(min=0), wrong),
+                if_wrong=population.accuracy(answered, right, (wrong - 1).clip(min=0)),
             )
-            accuracy = self._worth.adjust(accuracy)
-        weights = logit(accuracy)
-        if scored is not sheets:
+
+    def weigh(self, sheets: Sheets, estimate: Estimate) -> Floats:
+        population, worth, lone_gold = self._learnt_of(sheets)
+        evidence = Evidence.on_gold(sheets)
+        if len(sheets.gold) == 1:
+            accuracy = lone_gold.temper(*_split(population, evidence))
+        else:
+            accuracy = population.accuracy(*evidence[:3])
+        weights = logit(worth.adjust(accuracy) if sheets.levels > 1 else accuracy)
+        if not len(sheets.gold):
             # Agreement cannot show which side is right, so no vote is reversed. Its faint
             # differences count only once they stand out from their sampling error.
-            memory = self._population.memory
+            memory = population.memory
             doubt = DOUBT / math.sqrt(1 + memory.sheets @ (memory.right + memory.wrong))
             weights = weights.clip(min=0) + doubt
         if sheets.levels == 1:
-            return scored.spread(weights)
-        return _by_level(weights, scored.pattern, sheets.votes)
+            return sheets.spread(weights)
+        return _by_level(weights, sheets.pattern, sheets.votes)
+
+    def _learnt_of(self, sheets: Sheets) -> "_Learnt":
+        """What has been learnt holds only for sheets of the same layout."""
+        if self._learnt and self._learnt[0].layout == sheets.layout:
+            return self._learnt
+        return Population(sheets), _LevelWorth(sheets.levels), _LoneGold()
+
+
+def _split(population: Population, evidence: Evidence) -> tuple[Floats, Floats]:
+    """Each pattern's accuracy by its skips alone, and what its gold adds to that."""
+    answered, right, wrong, _ = evidence
+    by_skips = population.accuracy(answered, 0 * right, 0 * wrong)
+    return by_skips, population.accuracy(answered, right, wrong) - by_skips
 
 
 class _LoneGold:
@@ -73,8 +90,7 @@ class _LoneGold:
     def __init__(self) -> None:
         self._score = self._information = 0.0
 
-    def temper(self, sheets: Sheets, by_skips: Floats, by_gold: Floats, kept: float) -> Floats:
-        """Each pattern's accuracy: `by_skips`, plus `by_gold` as agreement bears it out."""
+    def learn(self, sheets: Sheets, by_skips: Floats, by_gold: Floats, kept: float) -> None:
         edge, answers = by_skips - 0.5, sheets.patterns.answered * sheets.patterns.sheets
         jury = tally(sheets.votes, sheets.spread(edge), sheets.task, sheets.tasks)
         witness = tally(sheets.votes, sheets.spread(by_gold), sheets.task, sheets.tasks)
@@ -87,6 +103,9 @@ class _LoneGold:
         self._score = float(kept * self._score + precision * unexplained)
         self._information *= kept
         self._information += float(precision * 2 * lean * (answers @ by_gold**2))
+
+    def temper(self, by_skips: Floats, by_gold: Floats) -> Floats:
+        """Each pattern's accuracy: `by_skips`, plus `by_gold` as agreement bears it out."""
         trust = (self._score + self.USUAL_WEIGHT * self.USUAL_TRUST) / (
             self._information + self.USUAL_WEIGHT
         )
@@ -114,6 +133,9 @@ class _LevelWorth:
         """(levels, patterns): the chance that an answer is right."""
         line = np.linalg.solve(self.moments[..., :2] + self.RIDGE, self.moments[..., 2:])
         return (accuracy + line[:, 0] + line[:, 1] * (accuracy - 0.7)).clip(0.01, 0.99)
+
+
+_Learnt = tuple[Population, _LevelWorth, _LoneGold]
 
 
 def _scored_by_agreement(sheets: Sheets) -> Sheets:

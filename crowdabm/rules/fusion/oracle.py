@@ -13,6 +13,7 @@ NEARLY_SURE = 1 - 1e-9
 class Oracle(FusionRule, name="oracle"):
     """Chair and Varshney's optimal weights: the log-odds of each worker's accuracy."""
 
+    log_odds = True
     truth: Floats
     """By worker: `log_odds_of` its accuracy. The market sets it on this rule, and on no other."""
 

@@ -8,9 +8,9 @@ from crowdabm.rules.estimation import Estimate
 from crowdabm.rules.fusion import labelling
 from crowdabm.rules.fusion.answers import UNKNOWN, Answers
 from crowdabm.rules.fusion.labelling import Fit
-from crowdabm.rules.fusion.records import ANSWERS, FIELDS, RIGHT, Standing, moments
+from crowdabm.rules.fusion.records import ANSWERS, FIELDS, RIGHT, USUAL_ACCURACY, Standing, moments
 from crowdabm.rules.fusion.rule import FusionRule
-from crowdabm.rules.sheets import Sheets, look_up
+from crowdabm.rules.sheets import Sheets
 
 MEMORY = 2000
 """A worker's record fades so as to hold at most this many answers."""
@@ -30,15 +30,23 @@ class Reputation(FusionRule, name="reputation"):
     Workers who are right and wrong together share one vote.
     """
 
+    log_odds = True
+
     def __init__(self) -> None:
         self._records = np.zeros((0, FIELDS))
         self._recent = np.zeros((0, 2))
         self._place = np.zeros(0, INDEX)
         self._others = np.zeros(4)
+        self._weights = np.zeros(0)
+        """By worker; NaN for one who has not been seen."""
+        self._newcomer = float(logit(USUAL_ACCURACY))
 
     def weigh(self, sheets: Sheets, estimate: Estimate) -> Floats:
+        return _known_or(self._weights, sheets.worker, self._newcomer)
+
+    def update(self, sheets: Sheets, estimate: Estimate) -> None:
         if not len(sheets):
-            return np.zeros(0)
+            return
         self._make_room(int(sheets.worker.max()) + 1)
         present, author = _renumber(sheets.worker, self._place)
         past, recent = self._records[present], self._recent[present]
@@ -58,10 +66,11 @@ class Reputation(FusionRule, name="reputation"):
             recent[changed] = fit.earned[changed, :2]
 
         self._records[present], self._recent[present] = _extend(past, fit.earned, MEMORY), recent
-        self._others = _extend(self._others[None], moments(fit.crowd.records)[None], PRIOR_MEMORY)[
-            0
-        ]
-        return look_up(logit(fit.crowd.accuracy) / fit.crowd.herd, author)
+        (self._others,) = _extend(
+            self._others[None], moments(fit.crowd.records)[None], PRIOR_MEMORY
+        )
+        self._weights[present] = logit(fit.crowd.accuracy) / fit.crowd.herd
+        self._newcomer = float(logit(fit.crowd.mean))
 
     def _fit(self, answers: Answers, past: Floats) -> Fit:
         return labelling.fit(
@@ -74,6 +83,15 @@ class Reputation(FusionRule, name="reputation"):
             self._records = np.pad(self._records, (more, (0, 0)))
             self._recent = np.pad(self._recent, (more, (0, 0)))
             self._place = np.pad(self._place, more)
+            self._weights = np.pad(self._weights, more, constant_values=np.nan)
+
+
+@kernel
+def _known_or(table: Floats, index: Ints, otherwise: float) -> Floats:
+    values = np.empty(len(index))
+    for place, row in enumerate(index):
+        values[place] = table[row] if row < len(table) and table[row] == table[row] else otherwise
+    return values
 
 
 @kernel

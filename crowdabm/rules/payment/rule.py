@@ -8,21 +8,20 @@ import numpy as np
 from scipy.special import gammaln
 
 from crowdabm.errors import InputError
-from crowdabm.rules.arrays import Floats, Marks, Values
+from crowdabm.rules.arrays import Floats, Marks, Values, all_within
+from crowdabm.rules.plugin import Plugin
 from crowdabm.rules.registry import Registry
 from crowdabm.rules.sheets import Sheets
 
 PAYMENT_RULES: Registry[type["PaymentRule"]] = Registry("payment rule")
 
 
-class PaymentRule:
+class PaymentRule(Plugin):
     """Subclass with `name="..."` and write `share`. Workers derive their stakes from it."""
 
+    registry = PAYMENT_RULES
     by_level: ClassVar[bool] = False
     """Whether pay depends on confidence levels, which then are the workers' options."""
-
-    def __init_subclass__(cls, name: str | None = None) -> None:
-        PAYMENT_RULES.add(name, cls)
 
     def __init__(self, terms: Any, gold: int, levels: int = 1) -> None:
         self.terms = terms
@@ -35,7 +34,7 @@ class PaymentRule:
 
         `gold` is (gold, sheets): +option if right, -option if wrong, 0 for a skip.
         """
-        raise NotImplementedError
+        raise InputError(f"{type(self).__name__} needs `share`, or else both `pay` and `stakes`")
 
     def stakes(self) -> Floats:
         """(gain, loss) per option, against a skip, on a sheet whose other gold is right."""
@@ -66,11 +65,24 @@ class PaymentRule:
         return np.exp(np.log(chances.T + 1e-300) @ counts + log_ways) @ self.share(gold.T)
 
     def pay(self, sheets: Sheets) -> Floats:
-        """What each sheet earns."""
+        """What each sheet earns. A rule that looks beyond a sheet's gold overrides this."""
         if self.by_level:
             return self.money(self._checked_share(sheets.gold))
         examples = np.sign(sheets.gold.take(sheets.patterns.example, axis=1))
         return sheets.spread(self.money(self._checked_share(examples)))
+
+    def checked_pay(self, sheets: Sheets) -> Floats:
+        """`pay`, which must keep to the terms, or a budget would not hold."""
+        pay, name = np.asarray(self.pay(sheets), np.float64), type(self).__name__
+        if pay.shape != sheets.task.shape:
+            raise InputError(f"{name}.pay must return one amount per sheet, not {pay.shape}")
+        least, most = self.terms.min, min(self.most, self.terms.max)
+        if not all_within(pay, least * (1 - 1e-13), most * (1 + 1e-13)):
+            raise InputError(
+                f"{name}.pay gave {pay.min():g} to {pay.max():g} a sheet, but payment.min and "
+                f"payment.max allow it only {least:g} to {most:g}"
+            )
+        return pay
 
     def money(self, share: Values) -> Values:
         return self.terms.min + (self.terms.max - self.terms.min) * share
@@ -82,6 +94,6 @@ class PaymentRule:
 
     def _checked_share(self, gold: Marks) -> Floats:
         share = np.asarray(self.share(gold), np.float64)
-        if share.shape != gold.shape[1:] or not 0 <= share.min() <= share.max() <= 1:
+        if share.shape != gold.shape[1:] or not all_within(share, 0.0, 1.0):
             raise InputError(f"{type(self).__name__}.share must give each sheet a share in [0, 1]")
         return share

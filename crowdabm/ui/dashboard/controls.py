@@ -8,14 +8,13 @@ from typing import Any, get_args, get_origin
 import streamlit as st
 from pydantic.fields import FieldInfo
 
+from crowdabm.rules.settings import Choice, Setting, settings_of
 from crowdabm.scenario import toml
 from crowdabm.scenario.distributions import FAMILIES, Distribution
-from crowdabm.scenario.groups import Group
-from crowdabm.scenario.kinds import WORKER_KINDS, traits_of
-from crowdabm.scenario.schema import Scenario
+from crowdabm.scenario.groups import WORKER_KINDS, Group
+from crowdabm.scenario.schema import PLUGIN_TABLES, Scenario
 from crowdabm.scenario.table import Table
 from crowdabm.scenario.template import choices
-from crowdabm.scenario.traits import Choice, Trait
 from crowdabm.ui.dashboard import show
 from crowdabm.ui.dashboard.draft import NUMBER, OBSERVED, Draft, Keys, form_of, typed_value
 
@@ -35,6 +34,7 @@ def sidebar(draft: Draft) -> None:
         with st.expander(name.capitalize(), expanded=name == TABLES[0]):
             if table := Scenario.subtable(name):
                 _fields(draft, (name,), table, table.model_fields)
+                _plugin_settings(draft, name)
             else:
                 _crowd(draft)
     with st.expander("More"):
@@ -52,10 +52,12 @@ def words_of(draft: Draft, key: str) -> Sequence[str]:
     if field := dict(Scenario.walk()).get(key):
         return choices(field)
     group, _, name = key.removeprefix("crowd.").rpartition(".")
+    if not key.startswith("crowd."):
+        return getattr(_declarations(draft, group).get(name), "words", ())
     if name in Group.model_fields:
         return choices(Group.model_fields[name])
     kind = draft.get(("crowd", group, "kind"))
-    return getattr(traits_of(WORKER_KINDS[kind]).get(name), "words", ()) if kind else ()
+    return getattr(settings_of(WORKER_KINDS[kind]).get(name), "words", ()) if kind else ()
 
 
 def _bound(
@@ -116,7 +118,14 @@ def _field(draft: Draft, keys: Keys, field: FieldInfo) -> None:
         _typed(draft, keys, label, field.default is None, _is_list(field), **about)
 
 
-def _number(draft: Draft, keys: Keys, label: str, is_optional: bool = False, **about: Any) -> None:
+def _number(
+    draft: Draft,
+    keys: Keys,
+    label: str,
+    is_optional: bool = False,
+    usual: float | None = None,
+    **about: Any,
+) -> None:
     """It takes any number, so that a bad one gets the schema's message and is not just rounded."""
 
     def store(number: float | None) -> None:
@@ -128,6 +137,7 @@ def _number(draft: Draft, keys: Keys, label: str, is_optional: bool = False, **a
 
     about = {"value": None, "placeholder": "none", "step": 0.01, "format": "%g"} | about
     value = draft.get(keys)
+    value = usual if value is None else value
     shown = None if value is None else float(value)
     _bound(st.number_input, label, keys, shown, store, **about)
 
@@ -144,6 +154,29 @@ def _typed(
     value = draft.get(keys)
     text = "" if value is None else value if isinstance(value, str) else toml.format_value(value)
     _bound(st.text_input, label, keys, text, store, placeholder="unset", **about)
+
+
+def _declarations(draft: Draft, name: str) -> dict[str, Setting]:
+    """The settings of the plugins that a table names."""
+    if not (table := PLUGIN_TABLES.get(name)):
+        return {}
+    in_use = table.model_construct(**draft.get((name,))).declarations
+    return {key: same[0] for key, same in in_use.items()}
+
+
+def _plugin_settings(draft: Draft, table: str) -> None:
+    for name, setting in _declarations(draft, table).items():
+        keys, doc = (table, name), _explained(setting)
+        if isinstance(setting, Choice):
+            value, store = draft.get(keys) or setting.default, partial(draft.set, keys)
+            _bound(st.selectbox, name, keys, value, store, options=setting.words, help=doc)
+        else:
+            step = 1.0 if setting.whole else 0.01
+            _number(draft, keys, name, is_optional=True, usual=setting.default, step=step, help=doc)
+
+
+def _explained(setting: Setting) -> str:
+    return f"{setting.doc}. Must be {setting.range}.".removeprefix(". ")
 
 
 def _part(draft: Draft, name: str, table: type[Table]) -> None:
@@ -173,7 +206,7 @@ def _crowd(draft: Draft) -> None:
         _bound(st.selectbox, "kind", keys, kind, store, options=list(WORKER_KINDS), help=doc)
     with right:
         _field(draft, (*keys, "count"), Group.model_fields["count"])
-    traits = traits_of(WORKER_KINDS[kind])
+    traits = settings_of(WORKER_KINDS[kind])
     for trait in (trait for trait in traits.values() if not trait.advanced):
         _trait(draft, name, trait)
     if st.toggle("advanced traits", key="advanced"):
@@ -183,9 +216,9 @@ def _crowd(draft: Draft) -> None:
     st.button("Remove this group", on_click=draft.set, args=(keys, None), disabled=len(crowd) < 2)
 
 
-def _trait(draft: Draft, group: str, trait: Trait) -> None:
+def _trait(draft: Draft, group: str, trait: Setting) -> None:
     keys = ("crowd", group, trait.name)
-    value, doc = draft.get(keys), f"{trait.doc}. Must be {trait.range}.".removeprefix(". ")
+    value, doc = draft.get(keys), _explained(trait)
     if isinstance(trait, Choice):
         store = partial(draft.set, keys)
         _bound(st.selectbox, trait.name, keys, value, store, options=trait.words, help=doc)

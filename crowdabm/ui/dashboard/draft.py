@@ -10,12 +10,12 @@ import pandas as pd
 
 from crowdabm.errors import InputError
 from crowdabm.experiments.factors import as_text
+from crowdabm.rules.settings import Setting, settings_of
 from crowdabm.scenario import paths, toml
 from crowdabm.scenario.distributions import realise
-from crowdabm.scenario.groups import Group
-from crowdabm.scenario.kinds import WORKER_KINDS, traits_of
+from crowdabm.scenario.edits import as_given
+from crowdabm.scenario.groups import WORKER_KINDS, Group
 from crowdabm.scenario.schema import Scenario
-from crowdabm.scenario.traits import Trait
 
 Keys = tuple[str, ...]
 """The way to a value. Not dotted, since a group's name may hold dots."""
@@ -30,14 +30,14 @@ class Draft:
     def __init__(self, start: Scenario, name: str) -> None:
         self.start, self.name = start, name
         self.last_valid = start
-        self.settings = start.to_dict()
+        self.restore(start)
 
     def check(self) -> Scenario:
         self.last_valid = Scenario.from_dict(self.settings)
         return self.last_valid
 
     def restore(self, scenario: Scenario) -> None:
-        self.settings = scenario.to_dict()
+        self.settings: dict[str, Any] = as_given(scenario) | {"seed": scenario.seed}
 
     def get(self, keys: Keys) -> Any:
         return paths.get(self.settings, keys)
@@ -74,7 +74,7 @@ class Draft:
     def set_form(self, group: str, name: str, form: str) -> None:
         """Give a trait another form, of about the same centre and spread."""
         keys = ("crowd", group, name)
-        trait = traits_of(WORKER_KINDS[self.settings["crowd"][group]["kind"]])[name]
+        trait = settings_of(WORKER_KINDS[self.settings["crowd"][group]["kind"]])[name]
         self.set(keys, _in_form(trait, self.get(keys), form))
 
 
@@ -130,7 +130,7 @@ def _brief(value: Any) -> str:
     return text if len(text) <= 100 else text[:99] + "…"
 
 
-def _in_form(trait: Trait, written: Any, form: str) -> Any:
+def _in_form(trait: Setting, written: Any, form: str) -> Any:
     try:
         setting = trait.parse(written)
     except InputError:

@@ -20,6 +20,7 @@ from crowdabm.market.model import CrowdMarket
 from crowdabm.market.run import run as run_market
 from crowdabm.results.display import count
 from crowdabm.results.result import Result
+from crowdabm.scenario.limits import stretches
 from crowdabm.scenario.schema import Scenario
 
 SECONDS = 60
@@ -150,7 +151,7 @@ def _seconds(scenario: Scenario) -> float:
     """What a run would take, going by its first rounds."""
     _check_size(scenario)
     start = time.thread_time()
-    model = CrowdMarket(scenario)
+    model = CrowdMarket(scenario, scenario.seed)
     opened, paces = time.thread_time(), list[float]()
     while model.running and len(paces) < 3 and sum(paces[1:]) < 0.2:
         before = time.thread_time()
@@ -163,15 +164,11 @@ def _seconds(scenario: Scenario) -> float:
 
 
 def _check_size(scenario: Scenario) -> None:
-    stage = scenario
-    for changes in [{}, *(scenario.schedule or {}).values()]:
-        stage = stage.amend(changes) if changes else stage
-        workers = stage.final_population
-        responses = stage.task.sheets(workers) * stage.task.length
+    for _, stage, most, mean, ever in stretches(scenario.stages()):
         for what, size, limit in [
-            ("workers", workers, MAX_WORKERS),
-            ("responses a round", responses, MAX_RESPONSES),
-            ("rows of history", stage.history * workers * stage.rounds, MAX_HISTORY),
+            ("workers", ever, MAX_WORKERS),
+            ("responses a round", stage.task.sheets(most) * stage.task.length, MAX_RESPONSES),
+            ("rows of history", stage.history * mean * stage.rounds, MAX_HISTORY),
         ]:
             if size > limit:
                 raise _too_much(f"This makes {size:,} {what}, and the limit here is {limit:,}")

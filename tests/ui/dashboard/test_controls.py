@@ -5,7 +5,8 @@ import sys
 import pytest
 
 import crowdabm as ca
-from crowdabm.scenario.kinds import WORKER_KINDS, traits_of
+from crowdabm.rules.settings import settings_of
+from crowdabm.scenario.groups import WORKER_KINDS
 
 PARTS = [key for key in ca.Scenario.model_fields if ca.Scenario.subtable(key)]
 
@@ -69,7 +70,7 @@ def test_every_kind_shows_its_traits_a_users_own_too(opened):
     for kind in WORKER_KINDS:
         control(page, "kind").set_value(kind).run()
         labels = {found.label.split()[0] for found in controls(page)}
-        assert labels >= traits_of(WORKER_KINDS[kind]).keys()
+        assert labels >= settings_of(WORKER_KINDS[kind]).keys()
     control(page, "margin").set_value(0.3).run()
     assert page.session_state["draft"].check().crowd["g"].traits["margin"] == 0.3
 
@@ -90,3 +91,20 @@ def test_edits_reach_their_keys(opened):
             "crowd.honest.beta.median": 2.5,
         }
     )
+
+
+def test_a_plugins_settings_appear_with_it(opened):
+    class Harsh(ca.PaymentRule, name="harsh"):
+        penalty = ca.Trait(0.2, low=0, high=1)
+        mood = ca.Choice("fair", "grim")
+
+    page, _ = opened({})
+    assert "penalty" not in {found.label for found in controls(page)}
+    control(page, "rule").set_value("harsh").run()
+    assert control(page, "penalty").value == 0.2
+    control(page, "penalty").set_value(0.4).run()
+    control(page, "mood").set_value("grim").run()
+    assert page.session_state["draft"].check().payment.plugin_settings == {
+        "penalty": 0.4,
+        "mood": "grim",
+    }

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given, strategies as st
 
 import crowdabm as ca
+from crowdabm.rules.settings import Choice, settings_of
 from crowdabm.scenario.distributions import FAMILIES, expectation
-from crowdabm.scenario.kinds import WORKER_KINDS, traits_of
-from crowdabm.scenario.traits import Choice
+from crowdabm.scenario.groups import WORKER_KINDS
 from crowdabm.ui.dashboard.draft import (
     NUMBER,
     OBSERVED,
@@ -61,7 +61,7 @@ def test_a_new_kind_keeps_what_was_chosen_and_takes_its_own_defaults():
 @pytest.mark.parametrize("form", FORMS)
 def test_every_trait_takes_every_form(form):
     for kind in WORKER_KINDS:
-        for name, trait in traits_of(WORKER_KINDS[kind]).items():
+        for name, trait in settings_of(WORKER_KINDS[kind]).items():
             if not isinstance(trait, Choice):
                 draft = Draft(ca.Scenario.from_dict({"crowd": {"g": {"kind": kind}}}), "")
                 draft.set_form("g", name, form)

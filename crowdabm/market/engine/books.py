@@ -5,10 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crowdabm.market.crowd import ACCOUNTS, Crowd
-from crowdabm.market.tasks import Tasks
+from crowdabm.market.engine.crowd import Crowd
+from crowdabm.market.engine.outcomes import ACCOUNTS, Entries
+from crowdabm.market.engine.tasks import Work
 from crowdabm.rules.arrays import Bools, Floats, Ints, Marks, summing_kernel
 from crowdabm.rules.estimation import Estimate
+from crowdabm.rules.sheets import Sheets
 
 
 class Totals(NamedTuple):
@@ -24,6 +26,8 @@ class Totals(NamedTuple):
 
 
 class Books(NamedTuple):
+    sheets: Sheets
+    pay: Floats
     honest: Totals
     spammers: Totals
     groups: dict[str, Totals]
@@ -35,28 +39,32 @@ def ratio(part: float, whole: float) -> float:
     return part / whole if whole else math.nan
 
 
-def credit(crowd: Crowd, tasks: Tasks, marks: Marks, pay: Floats) -> Books:
+def credit(crowd: Crowd, work: Work, pay: Floats) -> Books:
     """Enter a round's work and pay in each worker's accounts, and sum them."""
-    columns, assignment = crowd.columns, tasks.assignment
-    sums = _credit(
-        marks,
+    columns, sheets, hours = crowd.columns, work.sheets, crowd.offer.task.hours
+    crowd.plans.settle()
+    sums, answers, right = _credit(
+        work.marks,
         pay,
-        assignment.worker,
-        assignment.span,
+        work.worker,
+        work.span,
         tuple([columns[account] for account in ACCOUNTS]),
-        (columns["pace"], crowd.choices.efforts, crowd.model.settings.task.hours),
+        (columns["pace"], columns["effort"], hours),
         columns["group"],
         columns["honest"],
         len(crowd.groups),
     )
+    crowd.outcomes.enter(Entries(work.worker, answers, right, pay, hours))
     spammers, honest, *groups = map(Totals._make, sums.tolist())
     truth = Estimate(
-        skip_rate=1 - ratio(honest.answers, honest.sheets * tasks.length),
+        skip_rate=1 - ratio(honest.answers, honest.sheets * sheets.length),
         accuracy=ratio(honest.right_answers, honest.answers),
-        skippers=spammers.blank / len(tasks),
-        guessers=spammers.full / len(tasks),
+        skippers=spammers.blank / sheets.tasks,
+        guessers=spammers.full / sheets.tasks,
     )
-    return Books(honest, spammers, dict(zip(crowd.groups, groups, strict=True)), truth)
+    if honest.sheets:
+        crowd.honest_skip_rate = truth.skip_rate
+    return Books(sheets, pay, honest, spammers, dict(zip(crowd.groups, groups, strict=True)), truth)
 
 
 @summing_kernel
@@ -70,8 +78,8 @@ def _credit(
     group: Ints,
     honest: Bools,
     groups: int,
-) -> Floats:
-    """Rows of `Totals`: for spammers, for honest workers, then for each group."""
+) -> tuple[Floats, Ints, Ints]:
+    """Rows of `Totals` for spammers, the honest and each group; each sheet's answers; its right."""
     length, count = marks.shape
     answers, right = np.zeros(count, np.uint8), np.zeros(count, np.uint8)
     for question in range(length):
@@ -103,9 +111,8 @@ def _credit(
         start = np.uint64(first)
         row = worker[start]
         hours = timing[0][row] * timing[1][row] * timing[2]
-        run = (
-            totals(start, 1, hours) if span == 1 else totals(start, span, hours)
-        )  # 1 needs no loop
+        # A constant 1 compiles to no loop.
+        run = totals(start, 1, hours) if span == 1 else totals(start, span, hours)
         for field in range(5):
             accounts[field][row] += run[field]
         pending = _plus(pending, run)  # in registers, until the next run is of another sort
@@ -115,7 +122,7 @@ def _credit(
                 sums[np.uint8(honest[row]), field] += pending[field]
                 sums[2 + group[row], field] += pending[field]
             pending = _NOTHING
-    return sums
+    return sums, answers, right
 
 
 _NOTHING = (0.0,) * 7

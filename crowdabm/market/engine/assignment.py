@@ -1,0 +1,75 @@
+"""Who is given a sheet for which task."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from crowdabm.market.engine.crowd import Roster
+from crowdabm.rules import draws
+from crowdabm.rules.arrays import INDEX, Ints, Keys, kernel
+
+SHORTEST_RUN = 24
+"""NumPy broadcasts a trait along fewer tasks than this more slowly than it can be repeated."""
+
+
+class Assignment(NamedTuple):
+    """Sheets in runs of `span`: one worker on consecutive tasks. They follow the roster's order."""
+
+    worker: Ints
+    task: Ints
+    span: int
+    lanes: list[tuple[Any, int]]
+    """The class of each of the roster's lanes, with its number of runs."""
+
+
+class Assigner:
+    """Hands out sheets to one roster. Each task has its own queue of all the workers."""
+
+    def __init__(self, roster: Roster) -> None:
+        self.roster = roster
+        self._places = np.arange(len(roster.rows), dtype=INDEX)
+        self._to_everyone: dict[int, Assignment] = {}
+
+    def to_first(self, keys: Keys, workers: int) -> Assignment:
+        """Each task goes to the first `workers` of its queue."""
+        rows, tasks = self.roster.rows, len(keys)
+        if workers < len(rows):
+            return self._sorted(self._queues(keys, workers), np.arange(tasks)[:, None])
+        if tasks not in self._to_everyone:
+            span = tasks if tasks >= SHORTEST_RUN else 1
+            lanes = [(cls, len(lane) * tasks // span) for cls, lane in self.roster.lanes]
+            task = np.tile(np.arange(tasks, dtype=INDEX), len(rows))
+            self._to_everyone = {tasks: Assignment(rows.repeat(tasks), task, span, lanes)}
+        return self._to_everyone[tasks]
+
+    def to_next(self, keys: Keys, start: Ints, end: Ints) -> Assignment:
+        """Each task goes to the workers from `start` up to `end` of its queue."""
+        tasks = np.flatnonzero(end > start)
+        slots = np.arange(end[tasks].max())
+        wanted = (slots >= start[tasks, None]) & (slots < end[tasks, None])
+        places = self._queues(keys[tasks], len(slots))[wanted]
+        return self._sorted(places, tasks.repeat((end - start)[tasks]))
+
+    def _queues(self, keys: Keys, length: int) -> Ints:
+        return draws.samples(keys, draws.key("assignment"), self._places, length)
+
+    def _sorted(self, places: Ints, tasks: Ints) -> Assignment:
+        """In the roster's order, a large pool's columns are read from start to end."""
+        sheets = places.astype(np.int64)
+        sheets <<= 32
+        sheets |= tasks
+        (sheets := sheets.ravel()).sort()
+        lanes, end, last = [], 0, 0
+        for cls, lane in self.roster.lanes:
+            last += len(lane)
+            start, end = end, int(sheets.searchsorted(last << 32))
+            lanes.append((cls, end - start))
+        return Assignment(*_unpack(sheets, self.roster.rows), 1, lanes)
+
+
+@kernel
+def _unpack(sheets: Ints, rows: Ints) -> tuple[Ints, Ints]:
+    worker, task = np.empty(len(sheets), INDEX), np.empty(len(sheets), INDEX)
+    for index, sheet in enumerate(sheets):
+        worker[index], task[index] = rows[np.uint64(sheet >> 32)], INDEX(sheet)
+    return worker, task

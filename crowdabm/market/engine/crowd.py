@@ -1,0 +1,310 @@
+"""The workers' shared table. An agent's attributes read and write its row."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from crowdabm.errors import InputError
+from crowdabm.market.engine.offer import Offer
+from crowdabm.market.engine.outcomes import ACCOUNTS, Outcomes
+from crowdabm.market.engine.overrides import overrides_of
+from crowdabm.market.engine.plans import Plans
+from crowdabm.market.engine.row import State
+from crowdabm.rules import draws
+from crowdabm.rules.arrays import INDEX, Floats, Ints, Values, read_only
+from crowdabm.rules.settings import Choice, declared, settings_of
+from crowdabm.scenario.groups import MAX_WORKERS, WORKER_KINDS, Group
+from crowdabm.scenario.schema import Scenario
+
+_COLUMNS: dict[str, Any] = {
+    "worker": int,
+    "group": INDEX,
+    "class": INDEX,
+    "key": np.uint64,
+    "group key": np.uint64,
+    "present": bool,  # in the market, working or not
+    "allowed": bool,  # present, and not set inactive by hand
+    "active": bool,
+    "honest": bool,
+    "threshold": float,
+    "effort": float,
+    **dict.fromkeys(ACCOUNTS, float),
+}
+RESERVED = {*_COLUMNS, *Group.model_fields, "round", "banned"}
+"""The market's own columns and keys, which no trait or state may share a name with."""
+
+
+class Roster(NamedTuple):
+    """The active workers, by group, so that their order does not depend on their classes."""
+
+    rows: Ints
+    lanes: list[tuple[Any, Ints]]
+    """The same rows in stretches of one class."""
+    group_sizes: list[int]
+
+
+class Crowd:
+    """One row for every worker who was ever in the market. A round reads only those still in it.
+
+    `host` is what the agents are made with, and what numbers them.
+    """
+
+    offer: Offer
+
+    def __init__(self, host: Any, settings: Scenario, seed: int) -> None:
+        self.host, self.settings, self.seed = host, settings, seed
+        self.round = 0
+        self.groups = dict(settings.crowd)
+        self.classes: list[Any] = []
+        self.columns: dict[str, Any] = {name: np.empty(0, sort) for name, sort in _COLUMNS.items()}
+        self.varied: set[str] = set()
+        """Columns that are, or have been, other than 0 for anyone."""
+        self.personal: dict[type, set[str]] = defaultdict(set)
+        """By class: the plain attributes that have been set on its agents."""
+        self.blocks: dict[type, int] = defaultdict(int)
+        """By class: how often a user's batched response has been called."""
+        self.at_work: Any = None
+        """The agent whose turn it is. It holds its own copies of the values named in `lent`."""
+        self.lent: list[str] = []
+        self.foreseen: Floats | None = None
+        """For the block at work: the built-in `perceive`'s values, until a trait is written."""
+        self.honest_skip_rate = 0.5
+        """As of the last round in which honest workers took part."""
+        self.plans, self.outcomes = Plans(self), Outcomes(self)
+        self.made: list[Any] = []
+        """Agents by row, as far as they have been looked at. None is one who left before that."""
+        self._awaited: int | None = None
+        self._rows = 0
+        self._traits = {"fixed threshold"}
+        self._members = dict.fromkeys(self.groups, 0)
+        self._present: Ints = np.empty(0, np.intp)
+        self._listed, self._is_listed = 0, True
+        self._roster: Roster | None = None
+
+    def __len__(self) -> int:
+        return self._rows
+
+    def __getitem__(self, column: str) -> Any:
+        """A column, to read. `write` changes one."""
+        self.plans.settle()
+        return read_only(self.columns[column][: len(self)])
+
+    def column(self, name: str, shape: tuple[int, ...] = (), dtype: type = float) -> Any:
+        """A column with room to spare, made on first use. It is 0 for a newcomer."""
+        if name not in self.columns:
+            self.columns[name] = np.zeros((len(self.columns["key"]), *shape), dtype)
+        column = self.columns[name]
+        if column.shape[1:] != shape or column.dtype != dtype:
+            raise InputError(f"two kinds use the name {name!r} for different things; rename one")
+        return column
+
+    def write(self, column: str, rows: Values, values: Values) -> None:
+        """Change a column, and forget what was derived from it."""
+        if column == "pace":
+            self.outcomes.settle()
+        elif column == "fixed threshold" and column not in self.varied:
+            self.column(column)[:] = np.nan
+        elif column == "active":
+            self._roster = None
+        self.columns[column][rows] = values
+        self.varied.add(column)
+        if column in self._traits:
+            self.foreseen = None
+        if column in self.plans.inputs:
+            self.plans.forget(rows)
+            self.recall()
+        elif column in self.lent:
+            self.at_work.__dict__[column] = self.columns[column][self.at_work._row]
+
+    def call_up(self, agent: Any, question: object = None) -> None:
+        """End the turn of the agent at work, and put a question before the next."""
+        if self.at_work is not None:
+            self.recall()
+            del self.at_work.__dict__["question"]
+        if agent is not None:
+            agent.__dict__["question"] = question
+        self.at_work = agent
+
+    def recall(self) -> None:
+        """Take back the copies that the agent at work holds."""
+        while self.lent:
+            self.at_work.__dict__.pop(self.lent.pop(), None)
+
+    def luck(self, purpose: str, rows: Values) -> Floats:
+        """This round's draw from U(0, 1) for each of these workers."""
+        keys = np.ravel(self.columns["key"][rows])
+        return draws.uniform(keys, draws.key(purpose, self.round), 1).reshape(np.shape(rows))[()]
+
+    @property
+    def present(self) -> Ints:
+        """The rows of those who are in the market, in order."""
+        if not self._is_listed:
+            rows = np.concatenate([self._present, np.arange(self._listed, self._rows)])
+            self._present, self._listed = rows[self.columns["present"][rows]], self._rows
+            self._is_listed = True
+        return self._present
+
+    @property
+    def roster(self) -> Roster:
+        """It is the same object until the active workers change."""
+        if self._roster is None:
+            columns = self.columns
+            rows = self.present[columns["active"][self.present]]
+            groups = columns["group"][rows]
+            order = (groups * len(self.classes) + columns["class"][rows]).argsort(kind="stable")
+            rows = rows[order].astype(INDEX)
+            classes = columns["class"][rows]
+            lanes = np.split(rows, np.flatnonzero(classes[1:] != classes[:-1]) + 1)
+            self._roster = Roster(
+                rows,
+                [(self.classes[columns["class"][lane[0]]], lane) for lane in lanes if len(lane)],
+                np.bincount(groups, minlength=len(self.groups)).tolist(),
+            )
+        return self._roster
+
+    def by_class(self, rows: Ints) -> Iterator[tuple[Any, Ints]]:
+        classes = self.columns["class"][rows]
+        for number, cls in enumerate(self.classes):
+            if len(members := rows[classes == number]):
+                yield cls, members
+
+    def stand_in(self, cls: Any, rows: Ints, **attributes: Any) -> Any:
+        """An instance of `cls` that is many workers at once: its traits are arrays."""
+        many = object.__new__(cls)
+        vars(many).update(model=self.host, _crowd=self, _row=rows, **attributes)
+        for name in self.personal[cls]:
+            if hasattr(cls, name):  # some agents have their own value in place of the class's
+                vars(many)[name] = self.gather(name, rows)
+        return many
+
+    def gather(self, name: str, rows: Ints) -> Any:
+        """An attribute of these rows' agents as an array, with None where one lacks it."""
+        agents, classes = self.agents, self.columns["class"]
+        holders = (agents[row] or self.classes[classes[row]] for row in rows.ravel().tolist())
+        values = [getattr(holder, name, None) for holder in holders]
+        are_scalars = all(map(np.isscalar, values))
+        return (np.array(values) if are_scalars else np.fromiter(values, object)).reshape(
+            rows.shape
+        )
+
+    @property
+    def agents(self) -> list[Any]:
+        """`made`, for every row."""
+        if len(self.made) < self._rows:
+            self.make_agents()
+        return self.made
+
+    def make_agents(self) -> None:
+        first = len(self.made)
+        self.made += [None] * (self._rows - first)
+        try:
+            for row in range(first, len(self.made)):
+                if self.columns["present"][row]:
+                    self._awaited = row
+                    self.classes[self.columns["class"][row]](self.host)
+        finally:
+            self._awaited = None
+
+    def enrol(self, agent: Any, group: str | None) -> int:
+        """Give a new agent the row that awaits it, or else a new one."""
+        row, self._awaited = self._awaited, None
+        if row is None:
+            row = len(self.agents)
+            self._reserve(type(agent), self._group_for(type(agent), group), 1)
+            self.made.append(None)
+        self.made[row] = agent
+        return row
+
+    def recruit(self, group: str, count: int, cls: Any = None) -> None:
+        """Add workers to a group, with traits drawn from its distributions."""
+        if count:
+            cls = cls or WORKER_KINDS[self.groups[group].kind]
+            self._reserve(cls, group, count)
+            if overrides_of(cls).unmarked:
+                self.make_agents()
+
+    def dismiss(self, rows: Ints) -> None:
+        """These workers leave for good. No agent is made only to be removed."""
+        for row in rows[rows < len(self.made)].tolist():
+            self.made[row].remove()
+        if len(unmade := rows[rows >= len(self.made)]):
+            self.strike(unmade)
+
+    def strike(self, rows: Values) -> None:
+        for column in ("present", "allowed", "active"):
+            self.write(column, rows, False)
+        self._is_listed = False
+
+    def regroup(self, name: str, group: Group, keys: set[str]) -> None:
+        """Take up these keys of a group's settings. Members keep their ranks in a trait."""
+        self.groups[name], self._roster = group, None
+        self._members.setdefault(name, 0)
+        rows = self.present[self.columns["group"][self.present] == list(self.groups).index(name)]
+        traits = keys | {"skip", "accuracy"} if "redraw" in keys else keys
+        for cls, members in self.by_class(rows):
+            for trait in traits & group.traits.keys() & settings_of(cls).keys():
+                values = cls._draw_trait(trait, group, self.columns["key"][members])
+                self.write(trait, members, values)
+        if "count" in keys:
+            self.recruit(name, max(group.count - len(rows), 0))
+            self.dismiss(rows[group.count :])
+
+    def _group_for(self, cls: Any, name: str | None) -> str:
+        """The named group, or else the first of the agent's kind. Either is made if need be."""
+        if (kind := cls.kind) is None:
+            raise InputError(f'{cls.__name__} needs a name: class {cls.__name__}(..., kind="...")')
+        if name is None:
+            name = next((n for n, group in self.groups.items() if group.kind == kind), kind)
+        if name not in self.groups:
+            self.groups[name], self._members[name] = Group(kind=kind, count=0), 0
+        return name
+
+    def _reserve(self, cls: Any, group: str, count: int) -> None:
+        """Fill the next rows. A worker's draws depend only on its group's name and place in it."""
+        rows = slice(self._rows, self._rows + count)
+        self._make_room(rows.stop)
+        if cls not in self.classes:
+            self.classes.append(cls)
+            self._traits |= settings_of(cls).keys()
+        group_key = draws.key(self.seed, "group", group)
+        keys = draws.series(group_key, self._members[group], count)
+        for name, member in declared(cls).items():
+            if getattr(cls, name) is not member:
+                raise InputError(f"{cls.__name__}.{name} is a trait; set it in the scenario")
+            if isinstance(member, State):
+                column, start = self.column(name, member.shape), member.default
+            else:
+                column = self.column(name, dtype=object if isinstance(member, Choice) else float)
+                start = cls._draw_trait(name, self.groups[group], keys)
+            if isinstance(start, str) or np.count_nonzero(start):
+                column[rows] = start
+                self.varied.add(name)
+        values = {
+            "worker": self.host.take_ids(count) + np.arange(count),
+            "group": list(self.groups).index(group),
+            "class": self.classes.index(cls),
+            "key": keys,
+            "group key": group_key,
+            "honest": cls.honest,
+            "present": True,
+            "allowed": True,
+            "active": True,
+            "fixed threshold": np.nan,
+        }
+        for name in values.keys() & self.columns.keys():
+            self.columns[name][rows] = values[name]
+        self._rows, self._roster, self._is_listed = rows.stop, None, False
+        self._members[group] += count
+        self.plans.forget(np.arange(rows.start, rows.stop))
+
+    def _make_room(self, rows: int) -> None:
+        if rows > 2 * MAX_WORKERS:
+            raise InputError(f"the market has seen more than {2 * MAX_WORKERS:,} workers")
+        if rows > (capacity := len(self.columns["key"])):
+            size = max(rows, self.settings.population, 2 * capacity)
+            for name, column in self.columns.items():
+                self.columns[name] = np.zeros((size, *column.shape[1:]), column.dtype)
+                self.columns[name][:capacity] = column
+            self.recall()

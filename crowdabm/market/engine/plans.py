@@ -1,0 +1,60 @@
+"""What workers settle on before a round, given their traits and the offer."""
+
+from typing import Any
+
+import numpy as np
+
+from crowdabm.rules.arrays import Ints, Values
+
+CHUNK = 2**15
+"""Workers who plan at once, which bounds the memory."""
+
+
+def threshold_column(option: int) -> str:
+    """The confidence above which a worker takes this option, from 1."""
+    return "threshold" if option == 1 else f"threshold {option}"
+
+
+class Plans:
+    """Thresholds and effort, made again for the rows whose inputs have changed."""
+
+    def __init__(self, crowd: Any) -> None:
+        self._crowd = crowd
+        self._stale: set[int] | None = None  # None is everyone
+        self.inputs = {"fixed threshold"}
+        """The columns that planning has been seen to read."""
+
+    def forget(self, rows: Values = None) -> None:
+        """One row, an array of them, or all. Many are quicker to redo than to list."""
+        if rows is None or (type(rows) is not int and np.size(rows) > CHUNK):
+            self._stale = None
+        elif self._stale is not None:
+            self._stale.update([rows] if type(rows) is int else np.ravel(rows).tolist())
+
+    def settle(self, asker: Any = None) -> None:
+        """For those in the market, and for the row that asks even if it has left."""
+        if self._stale is None:
+            self.make(self._crowd.present)
+            self._stale = set()
+        elif self._stale:
+            self.make(np.fromiter(self._stale, int))
+            self._stale = set()
+        if type(asker) is int and not self._crowd.columns["present"][asker]:
+            self.make(np.array([asker]))
+
+    def make(self, rows: Ints) -> None:
+        crowd = self._crowd
+        crowd.outcomes.settle()  # while the efforts are still those of the round
+        for cls, members in crowd.by_class(rows):
+            for start in range(0, len(members), CHUNK):
+                chunk = members[start : start + CHUNK]
+                many = crowd.stand_in(cls, chunk, _lent={})
+                thresholds = many._weigh_options(crowd.offer.stakes)
+                if "fixed threshold" in crowd.varied:
+                    fixed = crowd.columns["fixed threshold"][chunk]
+                    first = np.where(np.isnan(fixed), thresholds[0], fixed)
+                    thresholds = np.vstack([first, np.maximum(thresholds[1:], first)])
+                for option, values in enumerate(thresholds, 1):
+                    crowd.column(threshold_column(option))[chunk] = values
+                crowd.columns["effort"][chunk] = many._choose_effort(thresholds)
+                self.inputs.update(many._lent)

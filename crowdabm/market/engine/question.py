@@ -1,0 +1,89 @@
+"""The question in front of a worker, or the block of questions in front of many."""
+
+from typing import Any
+
+import numpy as np
+
+from crowdabm.market.engine.tasks import Tasks
+from crowdabm.rules import draws
+from crowdabm.rules.arrays import Ints, Keys, Values, kernel
+
+
+class Question:
+    """Holds arrays shaped (questions, workers, tasks), and hands out the part being worked on.
+
+    For agents who answer one at a time the arrays are `flat`, which is quicker to index.
+    """
+
+    def __init__(
+        self, tasks: Tasks, columns: dict[str, Any], worker: Ints, task: Ints, flat: bool = False
+    ) -> None:
+        self._tasks, self._columns, self._worker, self._task = tasks, columns, worker, task
+        self._keys: dict[str, Keys] = {}
+        self._own: dict[str, Any] = {}
+        self._shared: dict[str, Any] = {}
+        self._features: dict[str, Any] = {}
+        self.shape = (tasks.length, *task.shape)
+        self._form = (-1,) if flat else self.shape
+        self.has = tasks.features
+        """The features that are on."""
+        self.kept: dict[str, Any] = {}
+        """Values that one step of a response holds for a later one."""
+        self.at: Any = ...
+        """Everything, or the index of one agent's one question."""
+
+    def draw(self, stream: str, shared: bool = False) -> Values:
+        """A draw from U(0, 1) for this worker and question, or one that its whole group shares.
+
+        Each name is a stream of its own, and asking twice gives the same draw.
+        """
+        try:
+            return (self._shared if shared else self._own)[stream][self.at]
+        except KeyError:
+            owner = "group key" if shared else "key"
+        if owner not in self._keys:
+            worker, task = self._worker.ravel(), self._task.ravel()
+            self._keys[owner] = _sheet_keys(self._columns[owner], worker, self._tasks.keys, task)
+        uniform = draws.uniform(self._keys[owner], draws.key(stream), self.shape[0])
+        uniform.setflags(write=False)
+        (self._shared if shared else self._own)[stream] = uniform = uniform.reshape(self._form)
+        return uniform[self.at]
+
+    def feature(self, name: str) -> Values | None:
+        """What all workers meet in this question, or None where that part is off.
+
+        "clarity" is |1 - difficulty|. "misleading" and "leaked" are true or false.
+        """
+        if name not in self._features:
+            if name not in self.has:
+                return None
+            self._features[name] = self._spread(self._by_task(name))
+        return self._features[name][self.at]
+
+    @property
+    def position(self) -> Values:
+        """Its place on the sheet, from 0. Gold is as likely in any place."""
+        if "position" not in self._features:
+            self._features["position"] = self._spread(self._by_task("order").argsort(axis=0))
+        return self._features["position"][self.at]
+
+    def in_order(self) -> Ints:
+        """For each run: the values of `at` that go through its sheets as a worker would."""
+        sheet = np.arange(self._task.size).reshape(self._task.shape)
+        places = self._by_task("order").astype(np.intp) * sheet.size + sheet
+        return places.transpose(1, 2, 0).reshape(len(sheet), -1)
+
+    def _by_task(self, name: str) -> Any:
+        runs_are_alike = self.shape[2] > 1
+        return self._tasks.feature(name, self._task[:1] if runs_are_alike else self._task)
+
+    def _spread(self, by_task: Any) -> Any:
+        return np.broadcast_to(by_task, self.shape).reshape(self._form)
+
+
+@kernel
+def _sheet_keys(worker_keys: Keys, worker: Ints, task_keys: Keys, task: Ints) -> Keys:
+    keys = np.empty(len(task), np.uint64)
+    for sheet in range(len(task)):
+        keys[sheet] = worker_keys[worker[sheet]] + task_keys[task[sheet]]
+    return keys

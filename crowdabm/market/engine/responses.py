@@ -1,0 +1,189 @@
+"""Runs the workers' behaviour: on blocks where it is batched, otherwise agent by agent."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from crowdabm.errors import InputError
+from crowdabm.market.engine import guards
+from crowdabm.market.engine.assignment import Assignment
+from crowdabm.market.engine.crowd import Crowd
+from crowdabm.market.engine.overrides import overrides_of
+from crowdabm.market.engine.question import Question
+from crowdabm.market.engine.tasks import Tasks
+from crowdabm.rules.arrays import Floats, Ints, Marks, Values
+
+BLOCK = 48_000
+"""Responses per block: its arrays fit in the second-level cache."""
+PROBES = 8
+"""Responses of a user's batched block that are worked out again, each alone."""
+
+
+def collect(crowd: Crowd, tasks: Tasks, assignment: Assignment) -> Marks:
+    """(questions, sheets): +level for a right answer, -level for a wrong one, 0 for a skip."""
+    task = assignment.task.reshape(-1, assignment.span)
+    worker, levels = assignment.worker.reshape(task.shape), tasks.form.confidence_levels
+    marks = np.empty((tasks.length, *task.shape), np.int8)
+    with _small_buffers() if marks.size > 4096 else nullcontext():
+        for cls, block in _blocks(assignment, tasks.length):
+            ask = partial(Question, tasks, crowd.columns, worker[block], task[block])
+            rows, own = worker[block][:, :1].astype(np.intp), overrides_of(cls)
+            if own.per_agent:
+                response = _one_by_one(crowd, cls, rows, ask, levels)
+            elif own.batched:
+                response = _watched(crowd, cls, rows, ask, levels)
+            else:
+                response = _respond(crowd.stand_in(cls, rows, question=ask()), levels)
+            _mark(*response, out=marks[:, *block])
+    return marks.reshape(tasks.length, -1)
+
+
+def let_learn(crowd: Crowd) -> None:
+    """Call `step` on the active workers whose class has one."""
+    for cls, rows in crowd.roster.lanes:
+        if "step" in (own := overrides_of(cls)).unmarked:
+            agents = crowd.agents
+            for row in rows.tolist():
+                agents[row].step()
+        elif "step" in own.batched:
+            with guards.watched(many := crowd.stand_in(cls, rows), may_write=True):
+                many.step()
+        elif cls._learns:
+            crowd.stand_in(cls, rows).step()
+
+
+def expected_accuracy(crowd: Crowd, cls: Any, rows: Ints) -> Floats:
+    """These workers' accuracy among answered questions, for the oracle.
+
+    A kind's formula does not cover hard questions, miscalibration, or a subclass that responds
+    in its own way. There the worker's true record so far outweighs it as it grows.
+    """
+    own, many = overrides_of(cls), crowd.stand_in(cls, rows)
+    if {"expected_accuracy", "threshold"} & own.unmarked:
+        return crowd.gather("expected_accuracy", rows)
+    accuracy = np.broadcast_to(many.expected_accuracy, rows.shape)
+    if many._off_formula or own.steps:
+        return (many.right_answers + 20 * accuracy) / (many.answers + 20)
+    return accuracy
+
+
+@contextmanager
+def _small_buffers() -> Iterator[None]:
+    """NumPy then broadcasts a trait along a long run without copying it."""
+    with np.errstate():  # which restores the size
+        np.setbufsize(1024)
+        yield
+
+
+def _blocks(assignment: Assignment, length: int) -> Iterator[tuple[Any, tuple[slice, slice]]]:
+    """Rectangles of (runs, steps along a run) that each hold one class of worker."""
+    span, sheets = assignment.span, max(1, BLOCK // length)
+    height, end = max(1, sheets // span), 0
+    for cls, runs in assignment.lanes:
+        start, end = end, end + runs
+        for top in range(start, end, height):
+            for left in range(0, span, sheets):
+                yield cls, (slice(top, min(top + height, end)), slice(left, left + sheets))
+
+
+def _mark(option: Values, right: Values, out: Marks) -> Marks:
+    option, sign = np.asarray(option), np.asarray(right, bool).view(np.int8)
+    option = option.view(np.int8) if option.dtype == bool else option
+    return np.multiply(option, sign + sign - 1, out=out, casting="unsafe")
+
+
+def _respond(many: Any, levels: int, own: frozenset[str] = frozenset()) -> tuple[Values, Values]:
+    """`own` names the steps that are a user's, and so need checking."""
+    confidence = many.perceive()
+    if "perceive" in own:
+        _check_confidence(type(many), confidence)
+    # The copy keeps a user's `confidence += x` from reaching the later steps.
+    option = many.decide(+confidence if "decide" in own else confidence)
+    if levels > 1 and np.asarray(option).dtype == bool:
+        option = option * many.report(+confidence if "report" in own else confidence, levels)
+    return option, many.answer(confidence)
+
+
+def _watched(
+    crowd: Crowd, cls: Any, rows: Ints, ask: Callable[[], Question], levels: int
+) -> tuple[Values, Values]:
+    """A user's batched response. Ever more rarely, some of it is checked against lone calls."""
+
+    def respond(rows: Ints, question: Question) -> tuple[Values, Values]:
+        with guards.watched(many := crowd.stand_in(cls, rows, question=question)):
+            return _checked(cls, levels, *_respond(many, levels, overrides_of(cls).steps))
+
+    response = respond(rows, question := ask())
+    crowd.blocks[cls] += 1
+    if crowd.blocks[cls].bit_count() == 1 == crowd.blocks[cls].bit_length() % 2:  # 1, 4, 16, ...
+        marks = _mark(*response, out=np.empty(question.shape, np.int8))
+        for place in np.random.default_rng(crowd.blocks[cls]).integers(
+            marks.shape, size=(PROBES, 3)
+        ):
+            question.at = tuple(slice(index, index + 1) for index in place)
+            alone = _mark(*respond(rows[question.at[1]], question), np.empty((1, 1, 1), np.int8))
+            if alone != marks[question.at]:
+                raise InputError(
+                    f"{cls.__name__} has a @batched response that changes with the size of the "
+                    "block: it takes a mean or the like, counts its calls, or uses a generator in "
+                    "place of `self.question.draw(name)`. Without @batched it runs as written."
+                )
+    return response
+
+
+def _one_by_one(
+    crowd: Crowd, cls: Any, rows: Ints, ask: Callable[..., Question], levels: int
+) -> tuple[Values, Values]:
+    """Take each real agent through its questions in turn."""
+    agents, question, own = crowd.agents, ask(flat=True), overrides_of(cls)
+    order, checks = question.in_order(), "perceive" in own.steps
+    if not any(name[0] == "_" for name in own.unmarked - {"__init__"}):
+        foreseen = crowd.stand_in(cls, rows, question=ask())._foresee()
+        if foreseen is not None:
+            crowd.foreseen = np.broadcast_to(foreseen, question.shape).ravel()
+    options: list[Any] = []
+    rights: list[Any] = []
+    try:
+        for row, places in zip(rows.ravel().tolist(), order.tolist(), strict=True):
+            if (agent := agents[row]) is not crowd.at_work:
+                crowd.call_up(agent, question)
+                perceive, decide, answer = agent.perceive, agent.decide, agent.answer
+            for question.at in places:
+                confidence = perceive()
+                if checks and not (isinstance(confidence, float) and -1.0 <= confidence <= 2.0):
+                    _check_confidence(cls, confidence)
+                option = decide(confidence)
+                if levels > 1 and (option is np.True_ or option is True):
+                    option = agent.report(confidence, levels)
+                options.append(option)
+                rights.append(answer(confidence))
+    finally:
+        crowd.call_up(None)
+        crowd.foreseen = None
+    back = np.empty(len(options), np.intp)
+    back[order.ravel()] = np.arange(len(options))
+    option, right = _checked(cls, levels, np.array(options), np.array(rights))
+    return option[back].reshape(question.shape), right[back].reshape(question.shape)
+
+
+def _check_confidence(cls: Any, confidence: Values) -> None:
+    if np.asarray(confidence).dtype.kind not in "biuf" or not np.all(abs(confidence - 0.5) <= 1.5):
+        raise InputError(f"{cls.__name__}.perceive must give a chance, from 0 to 1")
+
+
+def _checked(cls: Any, levels: int, option: Values, right: Values) -> tuple[Values, Values]:
+    if not _is_whole_up_to(levels, option):
+        raise InputError(f"{cls.__name__} must choose True, False or an option from 0 to {levels}")
+    if not _is_whole_up_to(1, right):
+        raise InputError(f"{cls.__name__}.answer must say whether it is right: True or False")
+    return option, right
+
+
+def _is_whole_up_to(most: int, values: Values) -> bool:
+    values = np.asarray(values)
+    if values.dtype.kind not in "iuf":
+        return values.dtype == bool
+    return values.min() >= 0 and values.max() <= most and not (values % 1).any()

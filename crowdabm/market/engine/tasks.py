@@ -1,0 +1,90 @@
+"""A round's tasks with their truth, and the work that is handed in for them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from crowdabm.market.engine.assignment import Assignment
+from crowdabm.rules import draws
+from crowdabm.rules.arrays import Ints, Keys, Marks
+from crowdabm.rules.sheets import Sheets, as_votes
+from crowdabm.scenario.distributions import realise
+from crowdabm.scenario.optional_tables import Questions
+from crowdabm.scenario.task import Task
+
+Features = dict[str, Any]
+"""Arrays of (questions, tasks) that workers meet; see `Question.feature`."""
+
+FEW_QUESTIONS = 2**22
+"""The features of this many are always kept for the round."""
+
+
+@dataclass
+class Tasks:
+    keys: Keys
+    """One per task; all of the task's luck follows from it."""
+    form: Task
+    sheets_each: int
+    """The most that a task gets."""
+    features: dict[str, Callable[[Keys], Features]]
+    """For each feature that is on, what works it out from tasks' keys."""
+    _kept: Features = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.length = self.form.length
+        self.classes = draws.integers(self.keys, draws.key("truth"), self.form.classes)
+        """The truth, which no rule or buyer is handed."""
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def feature(self, name: str, task: Ints) -> Any:
+        """(questions, *task.shape). Where keeping it would outweigh the sheets, it is redone."""
+        make = self._order if name == "order" else self.features[name]
+        if self.sheets_each < 16 and len(self) * self.length > FEW_QUESTIONS:
+            return make(self.keys[task.ravel()])[name].reshape(-1, *task.shape)
+        if name not in self._kept:
+            self._kept |= make(self.keys)
+        return self._kept[name].take(task, axis=1)
+
+    def _order(self, keys: Keys) -> Features:
+        """The question in each place of a task's sheets: shuffled, which hides the gold."""
+        luck = draws.uniform(keys, draws.key("order"), self.length)
+        return {"order": luck.argsort(axis=0).astype(np.uint8)}
+
+
+def difficulty(form: Task, questions: Questions, keys: Keys) -> Features:
+    drawn = draws.uniform(keys, draws.key("difficulty"), form.length)
+    real, gold = drawn[: form.questions], drawn[form.questions :]
+    same = questions.gold_difficulty is None
+    real[:] = realise(questions.difficulty, real)
+    gold[:] = realise(questions.difficulty if same else questions.gold_difficulty, gold)
+    return {"clarity": np.abs(1 - drawn), "misleading": drawn > 1}
+
+
+class Work:
+    """The sheets of a round's waves so far: as the market marks them, and as a requester sees."""
+
+    marks: Marks
+    """(questions, sheets): +level for a right answer, -level for a wrong one, 0 for a skip."""
+    worker: Ints
+    span: int
+    sheets: Sheets
+
+    def __init__(self, tasks: Tasks) -> None:
+        self.tasks, self.waves = tasks, 0
+
+    def add(self, assignment: Assignment, marks: Marks) -> Sheets:
+        worker, task, span, _ = assignment
+        if self.waves:
+            worker, task = np.append(self.worker, worker), np.append(self.sheets.task, task)
+            marks, span = np.hstack([self.marks, marks]), 1
+        form, real = self.tasks.form, self.tasks.form.questions
+        votes = as_votes(marks[:real], self.tasks.classes, task)
+        self.marks, self.worker, self.span, self.waves = marks, worker, span, self.waves + 1
+        self.sheets = Sheets(
+            votes, marks[real:], task, worker, len(self.tasks), form.confidence_levels
+        )
+        return self.sheets

@@ -1,0 +1,56 @@
+"""The built-in figures of a round."""
+
+import numpy as np
+
+from crowdabm.market.engine.books import Books, ratio
+from crowdabm.market.engine.crowd import Crowd
+from crowdabm.market.requester.agent import Requester
+from crowdabm.rules.arrays import Ints
+from crowdabm.rules.estimation import Estimate
+from crowdabm.scenario.schema import Scenario
+
+ESTIMATED = [f"{figure}_est" for figure in Estimate._fields]
+IDLE = {"cost": 0.0, "tasks": 0, "sheets": 0}
+
+
+def of_work(
+    settings: Scenario, requester: Requester, books: Books, labels: dict[str, Ints], truth: Ints
+) -> dict[str, float]:
+    sheets, judges = books.sheets, requester.judges
+    pc = {
+        f"pc_{rule}": int(np.count_nonzero(label == truth)) / sheets.tasks
+        for rule, label in labels.items()
+    }
+    figures = {"pc": next(iter(pc.values())), **pc, "cost": sum(requester.bill)}
+    for name, group in books.groups.items():
+        figures["pay_" + name] = ratio(group.pay, group.sheets)
+    for name, group in books.groups.items():
+        figures["answered_" + name] = ratio(group.answers, group.sheets * sheets.length)
+    figures.update(zip(Estimate._fields, books.truth, strict=True))
+    figures.update(zip(ESTIMATED, map(float, judges.belief), strict=True))
+    if mixture := judges.second_opinion:
+        figures["skippers_mixture"], figures["guessers_mixture"] = map(float, mixture[2:])
+    figures["tasks"], figures["sheets"] = sheets.tasks, len(sheets)
+    figures["honest_wage"] = ratio(books.honest.pay, books.honest.hours)
+    figures["spammer_spending"] = ratio(books.spammers.pay, requester.bill.payouts)
+    if settings.requester.fee or settings.gold_pool:
+        figures |= requester.bill._asdict()
+    return figures
+
+
+def of_moving_parts(crowd: Crowd, is_scheduled: bool) -> dict[str, float]:
+    """The settings and head counts that a scenario has set in motion."""
+    figures: dict[str, float] = {}
+    settings, columns = crowd.settings, crowd.columns
+    if settings.tuning or is_scheduled:
+        figures["threshold"] = crowd.offer.payment.terms.threshold
+    if settings.labour or settings.bans or is_scheduled or settings.arrivals:
+        active = crowd.roster.group_sizes
+        figures["participation"] = ratio(sum(active), len(crowd.present))
+        figures.update(zip((f"active_{name}" for name in crowd.groups), active, strict=True))
+    if settings.effort:
+        crowd.plans.settle()
+        rows = crowd.present
+        efforts = columns["effort"][rows[columns["active"][rows] & columns["honest"][rows]]]
+        figures["effort"] = ratio(float(efforts.sum()), len(efforts))
+    return figures

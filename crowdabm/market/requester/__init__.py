@@ -1,0 +1,1 @@
+"""The requester, with its gold, its bans and its tuner."""

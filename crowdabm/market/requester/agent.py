@@ -1,0 +1,216 @@
+"""The requester: posts tasks, buys sheets, pays for them and fuses their answers."""
+
+import math
+from functools import partial
+from typing import Any, NamedTuple
+
+import mesa
+import numpy as np
+
+from crowdabm.errors import InputError
+from crowdabm.market.engine.assignment import Assigner, Assignment
+from crowdabm.market.engine.crowd import Crowd
+from crowdabm.market.engine.offer import Offer
+from crowdabm.market.engine.tasks import Tasks, difficulty
+from crowdabm.market.keys import guarding_keys
+from crowdabm.market.requester.bans import BanList
+from crowdabm.market.requester.gold import GoldStock
+from crowdabm.market.requester.judges import Judges
+from crowdabm.market.requester.tuner import Tuner
+from crowdabm.rules import draws
+from crowdabm.rules.arrays import Floats, Ints, Keys, read_only
+from crowdabm.rules.buying import BUYERS, Buyer, Purchase
+from crowdabm.rules.estimation import Estimate
+from crowdabm.rules.fusion import FusionRule
+from crowdabm.rules.payment import PAYMENT_RULES, PaymentRule
+from crowdabm.rules.sheets import Sheets
+from crowdabm.scenario import limits
+from crowdabm.scenario.payment import Payment
+from crowdabm.scenario.schema import Scenario
+
+
+class Bill(NamedTuple):
+    """What a round cost."""
+
+    payouts: float = 0.0
+    fees: float = 0.0
+    gold_cost: float = 0.0
+
+
+@guarding_keys
+class Requester(mesa.Agent):
+    """Sees sheets and gold, never who is a spammer or what a task's class is."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__(model)
+        self.bill = Bill()
+        self.spent = 0.0
+        self.posted = 0
+        self.judges = Judges()
+        self.search_lengths: dict[int, int] = {}
+        """Where the tuner went by the run's length: its tasks, by the rounds that were over."""
+        self._crowd: Crowd = model.crowd
+        self._task_stream = draws.key(model.run_seed, "tasks")
+        self._offer: Any = None
+        self._buyer: Any = None
+        self._assigner: Any = None
+        self._stock: GoldStock | None = None
+        self._tuner: Tuner | None = None
+        self._ban_list = BanList(self._crowd)
+        self.follow(self._crowd.settings)
+
+    @property
+    def offer(self) -> Offer:
+        return self._offer
+
+    @property
+    def payment(self) -> PaymentRule:
+        return self._offer.payment
+
+    @property
+    def rules(self) -> dict[str, FusionRule]:
+        return self.judges.rules
+
+    @property
+    def belief(self) -> Estimate:
+        """The latest estimate of the crowd."""
+        return self.judges.belief
+
+    def follow(self, settings: Scenario) -> None:
+        """Take up new settings. A part whose own settings stand keeps what it has learnt."""
+        self._settings, policy = settings, settings.requester
+        self._make_offer(settings.payment)
+        self.judges.follow(policy, settings.task.classes)
+        self._buyer = BUYERS[policy.buyer].make(policy.plugin_settings, kept=self._buyer)
+        self._stock = (self._stock or GoldStock(self._crowd.seed)) if settings.gold_pool else None
+        if not (tuning := settings.tuning):
+            self._tuner = None
+        elif not self._tuner or self._tuner.tuning != tuning:
+            to_come = (settings.rounds - self._crowd.round) * settings.task.per_round
+            self._tuner = Tuner(tuning, tuning.tasks or max(math.ceil(to_come / 2), 1))
+            if not tuning.tasks:
+                self.search_lengths[self._crowd.round] = self._tuner.tasks_left
+
+    @property
+    def affordable(self) -> int:
+        """Tasks that can be posted this round, even if every sheet earns the most."""
+        task, policy = self._settings.task, self._settings.requester
+        if policy.budget is None:
+            return task.per_round
+        each = self._sheets_each * self.payment.most * (1 + policy.fee)
+        in_hand = policy.budget * (1 - 1e-12) - self.spent - self._gold_cost  # less rounding error
+        if in_hand < each:
+            return 0
+        return int(min(task.per_round, in_hand / each)) if each else task.per_round
+
+    @property
+    def expects_comebacks(self) -> bool:
+        return self._ban_list.may_return(self._settings.bans)
+
+    def post(self) -> Tasks:
+        settings, count, most = self._settings, self.affordable, self._sheets_each
+        limits.check_round(count * most, settings.task.length)
+        self._keys = draws.series(self._task_stream, self.posted, count)
+        self.posted += count
+        self.bill = Bill(gold_cost=self._gold_cost)
+        features: dict[str, Any] = {}
+        if settings.questions:
+            hardness = partial(difficulty, settings.task, settings.questions)
+            features |= {"clarity": hardness, "misleading": hardness}
+        if self._stock and settings.gold_pool:
+            features["leaked"] = self._stock.refresh(settings.gold_pool, settings.task)
+        if not self._assigner or self._assigner.roster is not self._crowd.roster:
+            self._assigner = Assigner(self._crowd.roster)
+        self._purchase: Purchase | None = self._so_far(0, np.zeros(count, int), most)
+        return Tasks(self._keys, settings.task, most, features)
+
+    def buy(self, sheets: Sheets | None) -> Assignment | None:
+        """The next wave, given the sheets that are in, or None when the buyer has enough."""
+        if (purchase := self._purchase) is None:
+            return None
+        purchase.sheets, self._purchase = sheets, None
+        more, start, most = self._buyer.buy(purchase), purchase.bought, purchase.most
+        if sheets is None and type(more) is int and more >= most:
+            return self._assigner.to_first(self._keys, most)
+        end = np.minimum(start + _checked_order(self._buyer, more, purchase), most)
+        if not (end > start).any():
+            return None
+        self._purchase = self._so_far(purchase.wave + 1, end, most)
+        return self._assigner.to_next(self._keys, start, end)
+
+    def pay(self, sheets: Sheets) -> Floats:
+        """What each sheet earns."""
+        pay = self.payment.checked_pay(sheets)
+        payouts = float(pay.sum())
+        self.bill = Bill(payouts, payouts * self._settings.requester.fee, self.bill.gold_cost)
+        self.spent += sum(self.bill)
+        return pay
+
+    def fuse(self, sheets: Sheets) -> dict[str, Ints]:
+        """Each task's class, by each rule."""
+        self.judges.update(sheets)
+        return self.judges.fuse(sheets, self._ties)
+
+    def review(self, sheets: Sheets | None) -> dict[str, float]:
+        """After a round, which has no sheets if it was idle: gold leaks, and workers are banned."""
+        figures, settings = {}, self._settings
+        if sheets and self._stock and settings.gold_pool:
+            figures["leaked"] = self._stock.leak(
+                settings.gold_pool, self._keys, sheets, self._crowd.round
+            )
+        if settings.bans:
+            figures |= self._ban_list.advance(settings.bans, sheets)
+        return figures
+
+    def tune(self, sheets: Sheets | None) -> dict[str, float]:
+        """While the tuner searches, score this round's T and post the next."""
+        if not (sheets and self._tuner and self._tuner.tasks_left > 0):
+            return {}
+        terms = self.payment.terms
+        score, choice = self._tuner.advance(terms.threshold, sheets, self._keys, self.judges)
+        if choice != terms.threshold:
+            self._make_offer(terms.model_copy(update={"threshold": choice}))
+        return {"gold_fused_right": score}
+
+    def _make_offer(self, terms: Payment) -> None:
+        task, old = self._settings.task, self._offer
+        basis = terms, task.gold, task.confidence_levels
+        if old and basis == (old.payment.terms, old.task.gold, old.task.confidence_levels):
+            self._offer = old._replace(task=task)
+        else:
+            payment = PAYMENT_RULES[terms.rule].make(terms.plugin_settings, *basis)
+            self._offer = Offer(task, payment, payment.stakes(), old.number + 1 if old else 1)
+        self._crowd.offer = self._offer
+        self._crowd.plans.forget()
+
+    def _so_far(self, wave: int, bought: Ints, most: int) -> Purchase:
+        return Purchase(wave, read_only(bought), most, None, self._posterior)
+
+    def _posterior(self, sheets: Sheets) -> Floats:
+        return self.judges.in_use.posterior(sheets, self.belief, self._ties)
+
+    @property
+    def _ties(self) -> Keys:
+        return self._keys + draws.key("ties")
+
+    @property
+    def _sheets_each(self) -> int:
+        active = len(self._crowd.roster.rows)
+        return min(self._settings.task.workers or active, active)
+
+    @property
+    def _gold_cost(self) -> float:
+        pool = self._settings.gold_pool
+        return pool.refresh * pool.price if pool and self._stock and self._stock.is_dealt else 0.0
+
+
+def _checked_order(buyer: Buyer, more: Any, purchase: Purchase) -> Ints:
+    order, name = np.asarray(0 if more is None else more), type(buyer).__name__
+    is_whole = order.dtype.kind in "biuf" and bool(
+        np.all((order >= 0) & (order == np.floor(order)))
+    )
+    if not is_whole or order.shape not in ((), purchase.bought.shape):
+        raise InputError(f"{name}.buy must return a whole number of sheets, or one for each task")
+    if not (purchase.wave or order.any()):
+        raise InputError(f"{name}.buy bought no sheet in the round's first wave")
+    return np.minimum(order, purchase.most).astype(int)
