@@ -8,10 +8,13 @@ import pandas as pd
 import crowdabm as ca
 from crowdabm.experiments.optimize.goals import MEDIAN_WAGE
 from crowdabm.experiments.optimize.optimum import optimize
+from crowdabm.results.intervals import half_width
 
 SEEDS = 10
 REPLICATES = 30
 """The most that a search gives a design, and so what an enumeration is taken to give each."""
+CONFIRM = 1000
+"""A design can be confirmed if its true interval over this many runs meets the goal."""
 
 POOL = {"crowd.honest.count": 144, "crowd.spammers.count": 56, "requester.compare": []}
 FIXED = ca.Scenario().replace(POOL | {"rounds": 1, "task.per_round": 400})
@@ -56,48 +59,55 @@ SPACES = {
 }
 
 
-def means(scenario, design, replicates):
+def figures(scenario, design, replicates):
+    """Means, and Pc and wage less the reach of a 95% interval over a confirmation's runs."""
     study = ca.sweep(scenario.replace({"seed": 999}), design, replicates)
-    runs = study.runs.assign(cost=study.runs["cost"] / study.runs["tasks"])
-    return runs.groupby(study.factors)[["pc", "cost", "honest_wage"]].mean()
+    groups = study.runs.groupby(study.factors)[["pc", "cost_per_task", "honest_wage"]]
+    sure = groups.mean() - half_width(groups.std(), CONFIRM)
+    return groups.mean().assign(sure_pc=sure["pc"], sure_wage=sure["honest_wage"])
 
 
 def truth(scenario, table, target):
     """Every design's figures, from more and more runs the closer it comes to winning."""
-    for replicates, doubt in [(40, 0.05), (400, 0.015)]:
-        sure = (table["pc"] >= target + doubt) & (table["honest_wage"] >= MEDIAN_WAGE * (1 + doubt))
+    for replicates, doubt in [(40, 0.05), (400, 0.02), (2000, 0.007)]:
+        sure = (table["sure_pc"] >= target + doubt) & (
+            table["sure_wage"] >= MEDIAN_WAGE * (1 + doubt)
+        )
         near = (table["pc"] >= target - doubt) & (table["honest_wage"] >= MEDIAN_WAGE * (1 - doubt))
-        near &= table["cost"] <= (1.02 + doubt) * table["cost"].where(sure, float("inf")).min()
-        table = means(scenario, table[near].index.to_frame(), replicates).combine_first(table)
+        near &= (
+            table["cost_per_task"]
+            <= (1.02 + doubt) * table["cost_per_task"].where(sure, np.inf).min()
+        )
+        table = figures(scenario, table[near].index.to_frame(), replicates).combine_first(table)
     return table
 
 
 def compare(name, scenario, targets, space):
-    table = means(scenario, space, 5)
+    table = figures(scenario, space, 5)
     for target in targets:
         known = truth(scenario, table, target)
-        least = known.query("pc >= @target and honest_wage >= @MEDIAN_WAGE")["cost"].min()
+        least = known.query("sure_pc >= @target and sure_wage >= @MEDIAN_WAGE")[
+            "cost_per_task"
+        ].min()
         rows = []
         for seed in range(1, SEEDS + 1):
             found = optimize(scenario.replace({"seed": seed}), space, target=target)
             true = known.loc[tuple(found.best.values())] if found.best else known.iloc[0] * np.nan
             rows.append(
                 {
-                    "excess": true["cost"] / least - 1,
+                    "excess": true["cost_per_task"] / least - 1,
                     "meets": true["pc"] >= target and true["honest_wage"] >= MEDIAN_WAGE,
                     "pc": true["pc"],
                     "runs": len(found.sweep.runs) / (len(table) * REPLICATES),
-                    "designs": len(found.designs) / len(table),
                 }
             )
         result = pd.DataFrame(rows)
         wins = (result["meets"] & (result["excess"] <= 0.02)).sum()
         print(
             f"{name}, {len(table):,} designs, Pc ≥ {target}: {wins} of {SEEDS} searches meet it "
-            f"within 2% of the least cost, and {result['pc'].isna().sum()} find nothing. "
-            f"At worst {result['excess'].max():.1%} dearer, "
-            f"Pc {result['pc'].min():.4f}, {result['runs'].max():.1%} of the runs, "
-            f"{result['designs'].max():.0%} of the designs",
+            f"within 2% of the cheapest that can be confirmed, and {result['pc'].isna().sum()} "
+            f"find nothing. At worst {result['excess'].max():.1%} dearer, "
+            f"Pc {result['pc'].min():.4f}, {result['runs'].max():.1%} of the runs",
             flush=True,
         )
 

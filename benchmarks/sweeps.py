@@ -15,6 +15,7 @@ from scipy.stats import binom
 
 import crowdabm as ca
 from crowdabm.experiments import statistics
+from crowdabm.results import intervals
 
 WORKERS, ROUNDS, TASKS = 50, 20, 100
 SCENARIO = core_scenario(WORKERS, TASKS, rounds=ROUNDS)
@@ -97,7 +98,7 @@ def coverage(trials=2000, replicates=10):
     three, five = binom.sf(1, 3, 0.7), binom.sf(2, 5, 0.7)
     trial, replicate = np.divmod(runs["replicate"].to_numpy(), replicates)
     cell = 2 * trial + (runs["crowd.all.count"] == 5).to_numpy()
-    means = statistics.means(runs[["pc"]], cell, pd.Series(400, runs.index))
+    means = intervals.means(runs[["pc"]], cell, pd.Series(400, runs.index))
     gaps = statistics.differences(runs[["pc"]], cell, replicate, np.arange(2 * trials) // 2 * 2)
     for name, table, exact in [
         ("Pc of 3 workers", means[::2], three),

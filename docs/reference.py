@@ -18,7 +18,7 @@ ROUNDS = {
     "round": "From 1",
     "pc": "The share of the round's tasks that the rule in use put in the right class",
     "pc_<rule>": "The same for the rule in use and each compared one",
-    "cost": "All that the requester spent",
+    "cost, cost_per_task": "All that the requester spent in the round, and that over its tasks",
     "pay_<group>": "Mean pay per sheet",
     "answered_<group>": "The share of questions answered, gold included",
     "skip_rate, accuracy": "m and μ of the honest workers, as they turned out, gold included",
@@ -27,7 +27,7 @@ ROUNDS = {
     "skippers_mixture, guessers_mixture": "The `mixture` counts, where it is the estimator or "
     "rules are compared",
     "tasks, sheets": "How many were posted and handed in. Both are 0 in an idle round",
-    "honest_wage": "Honest workers' pay over their hours",
+    "honest_wage, spammer_wage": "Honest workers' pay over their hours; the same for spammers and cheats",
     "spammer_spending": "The share of payouts that went to spammers and cheats",
     "payouts, fees, gold_cost": "The parts of `cost`; with a fee or `[gold_pool]`",
     "threshold": "The posted T; with `[tuning]` or a schedule",

@@ -3,9 +3,11 @@
 import csv
 import json
 import math
+import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from difflib import get_close_matches
 from functools import cache
 from hashlib import blake2b
 from itertools import product
@@ -15,12 +17,13 @@ from typing import Any, NamedTuple, TypeAlias
 import pandas as pd
 
 from crowdabm.errors import InputError
-from crowdabm.experiments import factors
+from crowdabm.experiments import caveats, factors
 from crowdabm.experiments.factors import MAX_CELLS, Range
 from crowdabm.results import files
 from crowdabm.rules.registry import Registry
 from crowdabm.rules.settings import settings_of
 from crowdabm.scenario import paths, toml
+from crowdabm.scenario.groups import WORKER_KINDS, Group
 from crowdabm.scenario.schema import PLUGIN_TABLES, Scenario
 from crowdabm.scenario.table import as_list
 
@@ -41,21 +44,37 @@ class Cell(NamedTuple):
     rounds: int
     responses: int
     """In a round."""
+    idle: frozenset[tuple[str, str]]
+    """The factors that move nothing in it, or only money, with why."""
+    scale: float | None = None
+    """What its pay is multiplied by, where that is held."""
 
 
 def expand(
     design: Design | None, points: int | None, sampler: str, seed: int
-) -> tuple[list[str], Iterable[Changes]]:
-    """The factors' keys, and each cell's changes to the scenario."""
+) -> tuple[list[str], Iterable[Changes], list[str]]:
+    """The factors' keys, each cell's changes to the scenario, and a table's columns of notes."""
     if design is None or isinstance(design, Mapping):
         parsed = factors.parse(design or {}, pairs_are_ranges=points is not None)
-        return list(parsed), _crossed(parsed, points, sampler, seed)
+        return list(parsed), _crossed(parsed, points, sampler, seed), []
     if points is not None:
         raise InputError("points: samples ranges, and a table of designs has none")
     rows = _table_rows(design)
     keys = list(dict.fromkeys(key for row in rows for key in row))
     factors.check_keys(keys)
-    return keys, rows
+    notes = list(filter(_is_note, keys))
+    rows = [{key: value for key, value in row.items() if key not in notes} for row in rows]
+    return [key for key in keys if key not in notes], rows, notes
+
+
+def _is_note(column: str) -> bool:
+    """Whether a column is too unlike any key to be a slip for one."""
+    kinds = (name for kind in WORKER_KINDS.values() for name in settings_of(kind))
+    leaves = (path.rpartition(".")[2] for path, _ in Scenario.walk())
+    known = {*Scenario.model_fields, *Group.model_fields, *leaves, *kinds}
+    words = re.findall("[a-z]+", column.lower())
+    is_like = any(get_close_matches(word, known, 1, 0.8) for word in (column.lower(), *words[:1]))
+    return "." not in column and not is_like
 
 
 def make_cell(scenario: Scenario, keys: list[str], changes: Changes) -> Cell:
@@ -74,6 +93,7 @@ def make_cell(scenario: Scenario, keys: list[str], changes: Changes) -> Cell:
         names=_shared(_names(settings)),
         rounds=changed.rounds,
         responses=task.sheets(changed.population) * task.length,
+        idle=_shared(frozenset(caveats.idle_factors(settings, keys))),
     )
 
 

@@ -9,9 +9,9 @@ from crowdabm.scenario import paths, toml
 from crowdabm.scenario.schema import Scenario
 from crowdabm.scenario.table import BadKey, fold_keys
 
-_SHARED = "scenario vary replicates warmup keep_rounds jobs out"
+_SHARED = "scenario vary replicates warmup keep_rounds keep_workers jobs out"
 KEYS = {
-    "sweep": f"{_SHARED} designs points sampler half_width metric baseline max_replicates",
+    "sweep": f"{_SHARED} designs points sampler half_width metric baseline max_replicates hold",
     "sensitivity": f"{_SHARED} samples metric",
     "optimize": f"{_SHARED} target budget min_wage trials confirm",
 }

@@ -44,7 +44,13 @@ class Sensitivity(Displayed):
         return self.indices_of(self.metric)
 
     def indices_of(self, metric: str) -> pd.DataFrame:
-        """The indices of any other metric. They are missing where `obstacle` says why."""
+        """The indices of any other metric, or an error that says why it has none."""
+        if obstacle := self.obstacle(metric):
+            raise InputError(obstacle)
+        return self._table(metric)
+
+    def _table(self, metric: str) -> pd.DataFrame:
+        """With every figure missing where there is an obstacle."""
         problem = _problem(self.factors)
         found = dict.fromkeys(["S1", "S1_conf", "ST", "ST_conf"], np.nan)
         if not self.obstacle(metric):
@@ -72,7 +78,7 @@ class Sensitivity(Displayed):
 
     def _overview(self) -> tuple[str, pd.DataFrame]:
         heading = f"Sobol indices of {self.metric} from {len(self.sweep.runs):,} runs"
-        return heading, self.indices.reset_index()
+        return heading, self._table(self.metric).reset_index()
 
 
 def sensitivity(
@@ -115,7 +121,7 @@ def sensitivity(
         values = figures[study.metrics].to_numpy().reshape(points, plan.replicates, -1).mean(axis=1)
         result = Sensitivity(parsed, metric, pd.DataFrame(values, columns=study.metrics), study)
         if study.folder:
-            every = {name: result.indices_of(name) for name in study.metrics}
+            every = {name: result._table(name) for name in study.metrics}
             save_tables(study.folder, indices=pd.concat(every, names=["metric"]).reset_index())
     warn_of_failures(study)
     return result

@@ -1,4 +1,4 @@
-"""Means and paired differences over runs, with Student's 95% intervals."""
+"""Paired differences over runs, with Student's 95% intervals."""
 
 from collections.abc import Mapping
 from numbers import Real
@@ -10,20 +10,8 @@ import pandas as pd
 from crowdabm.errors import InputError, nearest
 from crowdabm.experiments import factors
 from crowdabm.results import intervals
-from crowdabm.results.intervals import half_width, wilson
 from crowdabm.rules.arrays import Ints
 from crowdabm.scenario import paths
-
-
-def means(figures: pd.DataFrame, cell: Ints, tasks: pd.Series) -> pd.DataFrame:
-    """A row per cell and metric. Where all of a cell's runs have one Pc, its tasks bound it."""
-    table = _intervals(figures, cell, "mean")
-    is_pc = table["metric"].map(intervals.is_pc).astype(bool) & table["mean"].between(0, 1)
-    alike = is_pc & table["low"].eq(table["high"])
-    trials = tasks.groupby(cell).sum()[table["cell"][alike]].to_numpy()
-    table.loc[alike, "low"], table.loc[alike, "high"] = wilson(table["mean"][alike], trials)
-    table.loc[is_pc, ["low", "high"]] = table.loc[is_pc, ["low", "high"]].clip(0, 1)
-    return table
 
 
 def tasks_scored(runs: pd.DataFrame, warmup: int) -> pd.Series:
@@ -37,7 +25,7 @@ def differences(figures: pd.DataFrame, cell: Ints, replicate: Ints, partner: Int
     gaps = figures.reset_index(drop=True)
     gaps = gaps - gaps.reindex(other).to_numpy()
     is_compared = (partner[cell] != cell) & (partner[cell] >= 0)
-    return _intervals(gaps[is_compared], cell[is_compared], "difference")
+    return intervals.over_runs(gaps[is_compared], cell[is_compared], "difference")
 
 
 def partners(cells: pd.DataFrame, baseline: Mapping[str, Any] | None) -> Ints:
@@ -74,17 +62,3 @@ def _has_level(column: pd.Series, level: Any) -> Any:
         levels = ", ".join(map(str, column.unique()[:12]))
         raise InputError(f"baseline: {column.name} is never {level!r:.60}; its levels are {levels}")
     return found
-
-
-def _intervals(figures: pd.DataFrame, cell: Ints, name: str) -> pd.DataFrame:
-    groups = figures.groupby(cell)
-    count, mean = groups.count(), groups.mean().to_numpy(float).ravel()
-    runs = count.to_numpy(int).ravel()
-    reach = half_width(groups.std().to_numpy(float).ravel(), runs)
-    heading = {
-        "cell": count.index.repeat(figures.shape[1]),
-        "metric": pd.array(list(figures) * len(count), dtype=str),
-    }
-    return pd.DataFrame(
-        heading | {"runs": runs, name: mean, "low": mean - reach, "high": mean + reach}
-    )

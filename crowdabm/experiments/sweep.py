@@ -19,8 +19,10 @@ from crowdabm.experiments.execution.runner import (
     check_size,
     replicated,
 )
+from crowdabm.experiments.hold import Hold
 from crowdabm.experiments.sweep_result import Sweep
 from crowdabm.market.model import CrowdMarket
+from crowdabm.results import intervals
 from crowdabm.rules.arrays import Floats, Ints
 from crowdabm.scenario.schema import Scenario, checked
 from crowdabm.scenario.table import Table
@@ -53,9 +55,11 @@ def sweep(
     metric: str = "pc",
     baseline: Mapping[str, Any] | None = None,
     max_replicates: int = 1000,
+    hold: Mapping[str, float] | None = None,
     model: type[CrowdMarket] = CrowdMarket,
     warmup: int = 0,
     keep_rounds: bool = False,
+    keep_workers: bool = False,
     jobs: int | None = None,
     executor: Executor | None = None,
     scheduler: str | None = None,
@@ -73,9 +77,11 @@ def sweep(
     With `half_width`, a cell gets more replicates, up to `max_replicates`, until the interval of
     `metric`, or of its difference from `baseline`, reaches no further than that from its centre.
 
+    `hold`, as in `{"honest_wage": 3}`, scales pay in each cell to bring that figure to the value.
     `model` may be a subclass of your own, which is called as `model(scenario, rng=seed)`.
-    A run's figures are means over its rounds after the first `warmup`; `keep_rounds` keeps the
-    rounds too. Runs are made by `jobs` local processes (default: one per core), by an `executor`,
+    A run's figures are means over its rounds after the first `warmup`; `keep_rounds` and
+    `keep_workers` keep those tables too, and the scenario's `history` keeps that and the workers.
+    Runs are made by `jobs` local processes (default: one per core), by an `executor`,
     or by the Dask `scheduler` at that address, which may be without workers for `wait` seconds.
     They are saved in the folder `out`, and those already there are reused, unless `overwrite`.
     `on_progress` is called with the numbers of runs done and wanted.
@@ -83,15 +89,20 @@ def sweep(
     arguments = locals()
     plan = _SweepPlan.from_dict({name: arguments[name] for name in _SweepPlan.model_fields})
     running = {name: arguments[name] for name in Running.__annotations__}
-    keys, rows = designs.expand(factors, plan.points, plan.sampler, checked(scenario).seed)
-    with Runner(scenario, keys, {}, **running) as runner:
+    held = None if hold is None else Hold.of(hold)
+    keys, rows, notes = designs.expand(factors, plan.points, plan.sampler, checked(scenario).seed)
+    with Runner(scenario, keys, {}, held or (), **running) as runner:
         cells = list({cell.id: cell for cell in map(runner.cell, rows)}.values())
         check_size(len(cells) * plan.replicates)
         partner = None
         if baseline is not None:
             levels = designs.levels_table(keys, [cell.levels for cell in cells])
             partner = statistics.partners(levels, baseline)
-        numbers, remarks = runner.enrol(cells), []
+        numbers = runner.enrol(cells)
+        remarks = [
+            f"The designs' column {name!r} names no key, so it is left out." for name in notes
+        ]
+        remarks += held.apply(runner, numbers) if held else []
         if plan.half_width is None:
             runner.run(replicated(numbers, plan.replicates))
         elif short := _run_to_precision(runner, numbers, plan, partner):
@@ -99,8 +110,7 @@ def sweep(
                 f"{short:,} of {len(cells):,} cells did not reach a half-width of "
                 f"{plan.half_width:g} in {plan.metric}; max_replicates is {plan.max_replicates:,}."
             )
-        study = runner.result()
-    study.remarks += remarks
+        study = runner.result(remarks=remarks)
     return warn_of_failures(study)
 
 
@@ -133,7 +143,7 @@ def _half_widths(figures: pd.DataFrame, cells: Ints, metric: str, partner: Ints 
     """0 for a baseline, and NaN where the metric is unknown."""
     cell = pd.Index(cells).get_indexer(figures["cell"])
     if partner is None:
-        table = statistics.means(figures[[metric]], cell, figures["scored"])
+        table = intervals.means(figures[[metric]], cell, figures["scored"])
     else:
         replicate = figures["replicate"].to_numpy()
         table = statistics.differences(figures[[metric]], cell, replicate, partner)

@@ -15,6 +15,7 @@ from crowdabm.experiments.execution import store
 from crowdabm.experiments.execution.batches import RUN_COLUMNS
 from crowdabm.experiments.execution.ledger import Ledger
 from crowdabm.results.display import Displayed, count
+from crowdabm.results.intervals import shown_means
 from crowdabm.rules.arrays import Ints
 
 
@@ -29,7 +30,7 @@ class Sweep(Displayed):
     provenance: dict[str, Any]
     folder: Path | None
     finished: bool
-    _read_rounds: Callable[[], pd.DataFrame | None]
+    _read_kept: Callable[[str], pd.DataFrame | None]
     reused: int = 0
     """How many of the runs were found in the folder."""
     others: int = 0
@@ -53,14 +54,28 @@ class Sweep(Displayed):
             provenance=manifest["provenance"],
             folder=ledger.folder,
             finished=manifest["finished"],
-            _read_rounds=partial(ledger.without_runs().rounds, runs, keys),
+            _read_kept=partial(ledger.without_runs().kept, runs, keys),
+            remarks=manifest.get("remarks", []),
         )
 
     @cached_property
     def rounds(self) -> pd.DataFrame:
         """A row per round of each run, warm-up included, if the sweep kept them."""
-        if (table := self._read_rounds()) is None:
-            raise InputError("this sweep kept no rounds; run it again with keep_rounds")
+        return self._kept("rounds", "keep_rounds")
+
+    @cached_property
+    def workers(self) -> pd.DataFrame:
+        """A row per worker of each run, if the sweep kept them."""
+        return self._kept("workers", "keep_workers")
+
+    @cached_property
+    def history(self) -> pd.DataFrame:
+        """A row per worker and round of each run, where the scenario has `history`."""
+        return self._kept("history", "history = true")
+
+    def _kept(self, name: str, switch: str) -> pd.DataFrame:
+        if (table := self._read_kept(name)) is None:
+            raise InputError(f"this sweep kept no {name}; run it again with {switch}")
         return table
 
     @property
@@ -90,7 +105,7 @@ class Sweep(Displayed):
         """The summary of these metrics, or of all."""
         tasks = statistics.tasks_scored(self.runs, self.warmup)
         figures = self.runs[self.check_metrics(metrics)]
-        return self._labelled(statistics.means(figures, self._cell_of_run(), tasks))
+        return self._labelled(shown_means(figures, self._cell_of_run(), tasks))
 
     def compare(self, baseline: Mapping[str, Any] | None = None, *metrics: str) -> pd.DataFrame:
         """Each cell minus its baseline, seed by seed: `runs`, `difference`, `low` and `high`.
@@ -167,7 +182,7 @@ class Sweep(Displayed):
 
 
 class SweepInterrupted(KeyboardInterrupt):
-    """Ctrl-C stopped an experiment. `result` holds the finished runs."""
+    """Ctrl-C or SIGTERM stopped an experiment. `result` holds the finished runs."""
 
     def __init__(self, result: Sweep) -> None:
         super().__init__(f"after {len(result.runs):,} runs, which are in this error's `result`")

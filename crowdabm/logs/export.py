@@ -9,9 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from crowdabm import interrupts
 from crowdabm.errors import InputError
 from crowdabm.market.model import CrowdMarket
-from crowdabm.market.run import Interrupted, run
+from crowdabm.market.run import run
 from crowdabm.results import files
 from crowdabm.results.result import Result
 from crowdabm.rules import draws
@@ -32,16 +33,17 @@ def export_log(
     seed: int | None = None,
     overwrite: bool = False,
     on_round: Callable[[CrowdMarket], object] | None = None,
+    **running: Any,
 ) -> Result:
     """Run the scenario as `run` does, and write answers.csv and truth.csv in the folder.
 
-    After Ctrl-C the files hold the finished rounds.
+    Whatever stops the run, the files hold the finished rounds.
     """
-    scenario, folder, stop = checked(scenario), Path(folder), None
+    scenario, folder = checked(scenario), Path(folder)
     check_size(scenario)
     files.check_free(folder, FILES, overwrite)
-    with files.staged(folder) as scratch, ExitStack() as open_files:
-        recorder = _Recorder(scenario, scratch, open_files)
+    with interrupts.deferred(), files.staged(folder, FILES[0]) as scratch, ExitStack() as opened:
+        recorder = _Recorder(scenario, scratch, opened)
 
         def record(model: CrowdMarket) -> None:
             recorder.record(model)
@@ -49,12 +51,12 @@ def export_log(
                 on_round(model)
 
         try:
-            result = run(scenario, seed, record)
-        except Interrupted as interrupted:
-            stop = interrupted
-    if stop:
-        raise stop
-    return result
+            return run(scenario, seed, record, **running)
+        except BaseException as error:
+            if not recorder.is_whole:
+                raise
+            stop = error
+    raise stop
 
 
 def check_size(scenario: Scenario) -> None:
@@ -95,12 +97,15 @@ class _Recorder:
             for name, fields in zip(FILES, (answers, truth), strict=True)
         )
         self._tasks = self._rows = 0
+        self.is_whole = False
+        """Whether the files hold some rounds, and no part of one."""
 
     def record(self, model: CrowdMarket) -> None:
         if not model.figures["tasks"]:  # an idle round still holds the last sheets
             return
         sheets, real = model.sheets, model.sheets.questions
         self._rows += len(sheets) * sheets.length
+        self.is_whole = False
         _check_rows(self._rows)
         names = [f"q{n + 1}" for n in range(real)] + [f"g{n + 1}" for n in range(len(sheets.gold))]
         questions, ids = pa.array(names), np.arange(sheets.tasks) + self._tasks + 1
@@ -131,6 +136,7 @@ class _Recorder:
                 confidence=pa.array(((abs(votes) - 0.5) / sheets.levels).round(6), mask=unstated),
                 gold=_words(true.T.ravel(), blank=question < real),
             )
+        self.is_whole = True
 
 
 class _GrowingCsv:

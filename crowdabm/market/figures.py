@@ -22,6 +22,7 @@ def of_work(
         for rule, label in labels.items()
     }
     figures = {"pc": next(iter(pc.values())), **pc, "cost": sum(requester.bill)}
+    figures["cost_per_task"] = figures["cost"] / sheets.tasks
     for name, group in books.groups.items():
         figures["pay_" + name] = ratio(group.pay, group.sheets)
     for name, group in books.groups.items():
@@ -32,6 +33,7 @@ def of_work(
         figures["skippers_mixture"], figures["guessers_mixture"] = map(float, mixture[2:])
     figures["tasks"], figures["sheets"] = sheets.tasks, len(sheets)
     figures["honest_wage"] = ratio(books.honest.pay, books.honest.hours)
+    figures["spammer_wage"] = ratio(books.spammers.pay, books.spammers.hours)
     figures["spammer_spending"] = ratio(books.spammers.pay, requester.bill.payouts)
     if settings.requester.fee or settings.gold_pool:
         figures |= requester.bill._asdict()

@@ -11,6 +11,7 @@ from crowdabm.errors import InputError
 from crowdabm.market import figures, housekeeping, labour
 from crowdabm.market.engine import books, responses
 from crowdabm.market.engine.books import Books
+from crowdabm.market.engine.overrides import is_built_in, overrides_of
 from crowdabm.market.engine.tasks import Work
 from crowdabm.market.host import Host
 from crowdabm.market.keys import guarding_keys, refusal
@@ -19,6 +20,7 @@ from crowdabm.market.schedule import Schedule
 from crowdabm.market.worker_tables import History, workers_table
 from crowdabm.results import files
 from crowdabm.results.result import Result
+from crowdabm.results.steadiness import is_steady
 from crowdabm.rules.arrays import Ints
 from crowdabm.rules.estimation import Estimate
 from crowdabm.rules.estimation.known import Known
@@ -118,17 +120,22 @@ class CrowdMarket(Host):
             self._adopt(settings, changes)
 
     def result(self) -> Result:
-        """The tables, as of the latest round."""
-        workers = workers_table(self.crowd)
-        return Result(
-            settings=self._schedule.replay(
-                self.run_seed, self.round, self.requester.search_lengths
-            ),
-            rounds=self.log.table(),
-            workers=workers,
-            history=self._history and self._history.table(workers),
-            provenance=files.provenance() | ({"ending": self.ending} if self.ending else {}),
-        )
+        """The tables, as of the latest finished round."""
+        rounds, provenance = self.log.table(), dict(files.provenance())
+        workers = workers_table(self.crowd, int(rounds["round"].to_numpy().max(initial=0)))
+        settings = self._schedule.replay(self.run_seed, self.round, self.requester.search_lengths)
+        if self.ending:
+            provenance["ending"] = self.ending
+        if is_steady(settings) and self._is_altered():
+            provenance["altered"] = True
+        history = self._history and self._history.table(workers)
+        return Result(settings, rounds, workers, history, provenance)
+
+    def _is_altered(self) -> bool:
+        """Whether rounds may differ in a way that the scenario does not show."""
+        is_own = not all(is_built_in(type(part)) for part in (self, *self._others))
+        is_overridden = any(any(overrides_of(cls)) for cls in self.crowd.classes)
+        return bool(is_own or is_overridden or self.crowd.last_write)
 
     def _open_round(self) -> bool:
         """Whether there is work. If not, the market idles while that may change, or else ends."""

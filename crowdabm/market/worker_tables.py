@@ -20,8 +20,8 @@ WIDEST_STATE = 100
 """A state of more numbers than this stays out of the tables."""
 
 
-def workers_table(crowd: Crowd) -> pd.DataFrame:
-    """A row for everyone who was ever in the market. A trait that a kind lacks is missing."""
+def workers_table(crowd: Crowd, finished: int) -> pd.DataFrame:
+    """A row for everyone who was ever in the market, with totals up to the round `finished`."""
     everyone = slice(len(crowd))
     crowd.plans.make(np.flatnonzero(~crowd["present"]))
     table: dict[str, Any] = {
@@ -48,7 +48,11 @@ def workers_table(crowd: Crowd) -> pd.DataFrame:
         table["effort"] = crowd["effort"].copy()
     if "banned" in crowd.columns:
         table["banned"] = crowd["banned"].copy()
-    table |= _counted({account: crowd[account].copy() for account in ACCOUNTS})
+    totals = {account: crowd[account].copy() for account in ACCOUNTS}
+    if crowd.outcomes.round > finished:
+        for account, unfinished in crowd.outcomes.of(crowd.outcomes.rows)._asdict().items():
+            totals[account][crowd.outcomes.rows] -= unfinished
+    table |= _counted(totals)
     return pd.DataFrame(table | _states(crowd, everyone), copy=False)
 
 

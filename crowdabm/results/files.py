@@ -1,6 +1,7 @@
 """Result files: never overwritten unasked, never half written, and safe in a spreadsheet."""
 
 import re
+import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -8,7 +9,7 @@ from importlib.metadata import version
 from itertools import count
 from pathlib import Path
 from platform import python_version
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryFile
 from typing import Any
 
 import pandas as pd
@@ -16,6 +17,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 import crowdabm
+from crowdabm import interrupts
 from crowdabm.errors import InputError
 from crowdabm.scenario.schema import FORMAT
 
@@ -45,21 +47,33 @@ def check_free(folder: Path, names: Iterable[str], overwrite: bool = False) -> N
     """Make sure, before the work starts, that these files can be written in the folder."""
     taken = [name for name in names if (folder / name).exists()]
     if taken and not overwrite:
-        raise InputError(f"{folder / taken[0]} already exists; choose another place, or overwrite")
+        raise InputError(
+            f"{folder / taken[0]} already exists; choose another place (to overwrite deletes it)"
+        )
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        TemporaryDirectory(dir=folder).cleanup()
+        TemporaryFile(dir=folder).close()
     except OSError as error:
         raise InputError(f"{folder}: cannot write a folder here ({error.strerror})") from None
 
 
 @contextmanager
-def staged(folder: Path) -> Iterator[Path]:
-    """A scratch folder whose files move into `folder` only once all of them are written."""
-    with TemporaryDirectory(dir=folder, prefix=".writing-") as scratch:
-        yield Path(scratch)
-        for file in Path(scratch).iterdir():
-            file.replace(folder / file.name)
+def staged(folder: Path, last: str) -> Iterator[Path]:
+    """A scratch folder whose files move into `folder` only once all of them are written.
+
+    The file `last` moves last, and names the scratch folder, so that the same write clears away
+    what a killed one left.
+    """
+    scratch = folder / f".writing-{last}"
+    shutil.rmtree(scratch, ignore_errors=True)
+    try:
+        scratch.mkdir()
+        yield scratch
+        with interrupts.deferred():
+            for file in sorted(scratch.iterdir(), key=lambda file: file.name == last):
+                file.replace(folder / file.name)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:

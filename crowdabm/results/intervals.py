@@ -1,12 +1,12 @@
-"""Means over a run's rounds, with 95% intervals."""
+"""Means over a run's rounds or over runs, with 95% intervals."""
+
+from collections.abc import Container
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri, stdtrit
 
-from crowdabm.rules.arrays import Values
-
-BATCHES = 20
+from crowdabm.rules.arrays import Ints, Values
 
 
 def half_width(deviation: Values, count: Values) -> Values:
@@ -23,29 +23,74 @@ def wilson(share: Values, trials: Values) -> tuple[Values, Values]:
 
 
 def is_pc(column: str) -> bool:
-    """Such a column is averaged over tasks, since a budget can make the last rounds small."""
     return column == "pc" or column.startswith("pc_")
 
 
-def summarise(rounds: pd.DataFrame) -> pd.DataFrame:
-    """`mean`, `low` and `high` for each column, over the rounds in which it is known.
+def is_per_task(column: str) -> bool:
+    """Such a column is averaged over tasks, since a budget can make the last rounds small."""
+    return is_pc(column) or column == "cost_per_task"
 
-    Consecutive rounds are pooled into batches, since learning and turnover make neighbours alike.
+
+def over_rounds(rounds: pd.DataFrame, steady: Container[str]) -> pd.DataFrame:
+    """`mean` of each column over the rounds in which it is known, with `low` and `high` if steady.
+
+    Only where rounds are independent and alike can one run say how its mean would vary.
     A Pc's interval is never narrower than its number of tasks allows.
     """
     figures = rounds.drop(columns="round").select_dtypes(["number", "bool"]).astype(float)
-    pc = [name for name in figures if is_pc(name)]
+    per_task, pc = list(filter(is_per_task, figures)), list(filter(is_pc, figures))
     weights = figures.notna().astype(float)
-    if pc:
-        weights[pc] = weights[pc].mul(figures["tasks"], axis=0)
-    batch = np.arange(len(figures)) * BATCHES // max(len(figures), 1)
-    sums, sizes = (figures * weights).groupby(batch).sum(), weights.groupby(batch).sum()
-    mean, count = sums.sum() / sizes.sum(), (sizes > 0).sum()
-    variance = ((sums - sizes * mean) ** 2).sum() / (count - 1) / (sizes.sum() / count) ** 2
-    reach = half_width(np.sqrt(variance), count)
+    if per_task:
+        weights[per_task] = weights[per_task].mul(figures["tasks"], axis=0)
+    mean = (figures * weights).sum() / weights.sum()
+    reach = half_width(figures.std(), figures.count())
     low, high = mean - reach, mean + reach
-    low = low.mask((figures.min() >= 0) & (low < 0), 0.0)
-    high = high.mask((figures.max() <= 1) & (high > 1), 1.0)
-    floor, ceiling = wilson(mean[pc], sizes.sum()[pc])
+    floor, ceiling = wilson(mean[pc], weights.sum()[pc])
     low[pc], high[pc] = np.fmin(low[pc], floor).clip(0, 1), np.fmax(high[pc], ceiling).clip(0, 1)
-    return pd.DataFrame({"mean": mean, "low": low, "high": high}).rename_axis("metric")
+    is_shown = figures.columns.isin([name for name in figures if name in steady])
+    is_shown &= ~_mostly_alike(figures, np.zeros(len(figures))).any() | figures.columns.isin(pc)
+    bounds = {"low": low.where(is_shown), "high": high.where(is_shown)}
+    return pd.DataFrame({"mean": mean, **bounds}).rename_axis("metric")
+
+
+def over_runs(figures: pd.DataFrame, cell: Ints, name: str = "mean") -> pd.DataFrame:
+    """A row per cell and metric: `runs`, their mean under `name`, `low` and `high`."""
+    groups = figures.groupby(cell)
+    count, mean = groups.count(), groups.mean().to_numpy(float).ravel()
+    runs = count.to_numpy(int).ravel()
+    reach = half_width(groups.std().to_numpy(float).ravel(), runs)
+    heading = {
+        "cell": count.index.repeat(figures.shape[1]),
+        "metric": pd.array(list(figures) * len(count), dtype=str),
+    }
+    return pd.DataFrame(
+        heading | {"runs": runs, name: mean, "low": mean - reach, "high": mean + reach}
+    )
+
+
+def means(figures: pd.DataFrame, cell: Ints, tasks: pd.Series) -> pd.DataFrame:
+    """`over_runs`, where a Pc that all of a cell's runs share is bounded by its tasks."""
+    table = over_runs(figures, cell)
+    is_share = table["metric"].map(is_pc).astype(bool) & table["mean"].between(0, 1)
+    alike = is_share & table["low"].eq(table["high"])
+    trials = tasks.groupby(cell).sum()[table["cell"][alike]].to_numpy()
+    table.loc[alike, "low"], table.loc[alike, "high"] = wilson(table["mean"][alike], trials)
+    table.loc[is_share, ["low", "high"]] = table.loc[is_share, ["low", "high"]].clip(0, 1)
+    return table
+
+
+def shown_means(figures: pd.DataFrame, cell: Ints, tasks: pd.Series) -> pd.DataFrame:
+    """`means`, without the intervals that would not hold."""
+    table = means(figures, cell, tasks)
+    is_rare = _mostly_alike(figures, cell).to_numpy(bool).ravel() & ~table["metric"].map(
+        is_pc
+    ).to_numpy(bool)
+    table.loc[is_rare, ["low", "high"]] = np.nan
+    return table
+
+
+def _mostly_alike(figures: pd.DataFrame, cell: Values) -> pd.DataFrame:
+    """By cell: whether most values but not all are one, as with a rare event. Student's fails."""
+    groups = figures.groupby(cell)
+    usual, count = (figures == groups.transform("median")).groupby(cell).sum(), groups.count()
+    return (usual > 0.75 * count) & (usual < count)

@@ -3,6 +3,10 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from crowdabm.scenario import idle_keys
+from crowdabm.scenario.optional_tables import Pilot
+from crowdabm.scenario.task import Task
+
 if TYPE_CHECKING:
     from crowdabm.results.result import Result
 
@@ -13,6 +17,11 @@ def remarks(result: "Result") -> Iterator[str]:
     if result.ending:
         planned = result.settings["rounds"]
         yield f"Stopped after {len(result.rounds):,} of {planned:,} rounds. {result.ending}"
+    if short := result.provenance.get("replicates_cut_short"):
+        yield (
+            f"{short:,} of the {result.provenance['replicates']:,} fresh crowds stopped early. "
+            "Their figures cover only the rounds that they ran."
+        )
     if late := [
         r for r in result.settings.get("schedule", ()) if int(r) > result.settings["rounds"]
     ]:
@@ -26,6 +35,11 @@ def remarks(result: "Result") -> Iterator[str]:
     elif result.rounds["skip_rate"].mean() > COLLAPSE:
         yield _collapse(result)
     yield from _missing_estimates(result)
+    if pilot := result.settings.get("pilot"):
+        questions = Task.from_dict(result.settings["task"]).questions
+        reach = Pilot.from_dict(pilot).reach(result.summary["mean"]["pc"], questions)
+        yield f"This market is fitted to a pilot, so the real Pc may be {reach:.3f} either side."
+    yield from idle_keys.remarks(result.settings)
 
 
 def _collapse(result: "Result") -> str:

@@ -7,13 +7,18 @@ from typing import Any, Self
 
 import pandas as pd
 
+from crowdabm import interrupts
 from crowdabm.errors import InputError
 from crowdabm.results import files, intervals, notes
 from crowdabm.results.display import Displayed, count
+from crowdabm.results.steadiness import steady_figures
 from crowdabm.scenario import toml
 from crowdabm.scenario.schema import Scenario, check_format
 
-FILES = ("rounds.csv", "workers.csv", "history.csv", "summary.csv", "scenario.toml", "report.html")
+FILES = (
+    *("scenario.toml", "rounds.csv", "workers.csv", "history.csv", "summary.csv"),
+    *("population.csv", "report.html"),
+)
 COUNTS = ("round", "tasks", "worker", "sheets", "answers", "right_answers")
 
 
@@ -26,6 +31,8 @@ class Result(Displayed):
     history: pd.DataFrame | None
     """A row per worker and round, where the scenario asks for it."""
     provenance: dict[str, Any]
+    population: pd.DataFrame | None = None
+    """Over fresh crowds, where replicates were asked for: `mean`, `low`, `high` and `crowds`."""
 
     @cached_property
     def scenario(self) -> Scenario:
@@ -33,8 +40,11 @@ class Result(Displayed):
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """`mean`, `low` and `high` (95%) of each column of `rounds`, for this run's crowd."""
-        return intervals.summarise(self.rounds)
+        """Each column's `mean` for this one crowd, with `low` and `high` (95%) where they hold."""
+        steady = (
+            () if self.provenance.get("altered") else steady_figures(self.settings, self.rounds)
+        )
+        return intervals.over_rounds(self.rounds, steady)
 
     @property
     def ending(self) -> str | None:
@@ -62,12 +72,14 @@ class Result(Displayed):
         folder = Path(folder)
         files.check_free(folder, FILES, overwrite)
         tables = {"rounds": self.rounds, "workers": self.workers, "history": self.history}
-        with files.staged(folder) as scratch:
-            for name, table in (tables | {"summary": self.summary.reset_index()}).items():
+        tables["summary"] = self.summary.reset_index()
+        tables["population"] = None if self.population is None else self.population.reset_index()
+        with interrupts.deferred(), files.staged(folder, FILES[0]) as scratch:
+            for name, table in tables.items():
                 if table is not None:
                     files.write_csv(table, scratch / f"{name}.csv")
             text = toml.dumps(self.settings | {"provenance": self.provenance})
-            (scratch / "scenario.toml").write_text(text, encoding="utf-8")
+            (scratch / FILES[0]).write_text(text, encoding="utf-8")
             for name in FILES:  # none of an overwritten result may linger
                 (folder / name).unlink(missing_ok=True)
         return folder
@@ -85,8 +97,18 @@ class Result(Displayed):
 
         history = read("history", "round", "earnings") if settings.get("history") else None
         rounds, workers = read("rounds", "round", "cost"), read("workers", "worker", "earnings")
-        return cls(settings, rounds, workers, history, provenance)
+        population = None
+        if "replicates" in provenance:
+            table = files.read_csv(
+                folder / "population.csv", ["metric"], ["crowds"], ["mean", "low", "high"]
+            )
+            population = table.set_index("metric")
+        return cls(settings, rounds, workers, history, provenance, population)
 
     def _overview(self) -> tuple[str, pd.DataFrame]:
         size = f"{count(len(self.rounds), 'round')} with {count(len(self.workers), 'worker')}"
-        return f"Result of {size}", self.summary.reset_index()
+        if self.population is None:
+            return f"Result of {size}, for this one crowd", self.summary.reset_index()
+        table = self.population.drop(columns="crowds").assign(one_crowd=self.summary["mean"])
+        crowds = self.provenance["replicates"]
+        return f"Result of {size}, and means over {crowds:,} fresh crowds", table.reset_index()

@@ -8,6 +8,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from crowdabm import sources
+
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
@@ -41,14 +43,19 @@ def clip(values: Values, low: float, high: float) -> Values:
     return np.float64(low if values < low else high if values > high else values)
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile on first use, and keep the machine code for later processes."""
-    return numba.njit(cache=True, error_model="numpy")(function)
+    config: Any = numba.config
+    usual, config.CACHE_DIR = config.CACHE_DIR, sources.kernel_folder()
+    try:
+        return numba.njit(cache=bool(config.CACHE_DIR), error_model="numpy", **options)(function)
+    finally:
+        config.CACHE_DIR = usual
 
 
 def summing_kernel(function: Function) -> Function:
     """A kernel that may add in any order, so that its sums run in vector registers."""
-    return numba.njit(cache=True, error_model="numpy", fastmath={"reassoc", "nsz"})(function)
+    return kernel(function, fastmath={"reassoc", "nsz"})
 
 
 @kernel

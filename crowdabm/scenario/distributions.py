@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import PositiveFloat, model_validator
+from pydantic import NonNegativeFloat, PositiveFloat, model_validator
 from scipy import special
 
 from crowdabm.errors import InputError, nearest
@@ -27,8 +27,15 @@ class Distribution(Table):
     def inverse_cdf(self, probability: Values) -> Values:
         raise NotImplementedError
 
+    @property
+    def constant(self) -> float | None:
+        """Its one value, where it has no spread."""
+        return None
+
     def quantile(self, probability: Floats) -> Floats:
         """Turn draws from U(0, 1) into draws from this distribution."""
+        if self.constant is not None:
+            return np.full_like(probability, self.constant)
         start, end = self._kept()
         return np.clip(self.inverse_cdf(start + probability * (end - start)), self.low, self.high)
 
@@ -38,6 +45,9 @@ class Distribution(Table):
         return float(self.quantile((np.arange(points) + 0.5) / points).mean())
 
     def _kept(self) -> tuple[float, float]:
+        if (value := self.constant) is not None:
+            low, high = (value if end is None else end for end in (self.low, self.high))
+            return 0.0, float(low <= value <= high)
         start = 0.0 if self.low is None else self.cdf(self.low)
         return start, 1.0 if self.high is None else self.cdf(self.high)
 
@@ -66,7 +76,11 @@ class Uniform(Distribution):
 class Normal(Distribution):
     dist: Literal["normal"] = "normal"
     mean: float
-    sd: PositiveFloat
+    sd: NonNegativeFloat
+
+    @property
+    def constant(self) -> float | None:
+        return None if self.sd else self.mean
 
     def cdf(self, x: float) -> float:
         return special.ndtr((x - self.mean) / self.sd)
@@ -78,7 +92,11 @@ class Normal(Distribution):
 class Lognormal(Distribution):
     dist: Literal["lognormal"] = "lognormal"
     median: PositiveFloat
-    sigma: PositiveFloat
+    sigma: NonNegativeFloat
+
+    @property
+    def constant(self) -> float | None:
+        return None if self.sigma else self.median
 
     def cdf(self, x: float) -> float:
         return special.ndtr(math.log(x / self.median) / self.sigma) if x > 0 else 0.0

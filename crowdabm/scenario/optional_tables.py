@@ -2,8 +2,10 @@
 
 from typing import Annotated, Any, Self
 
+import numpy as np
 from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
+from crowdabm.rules.arrays import Values
 from crowdabm.scenario.distributions import Normal, as_written
 from crowdabm.scenario.table import BadKey, Table
 from crowdabm.scenario.traits import Trait
@@ -88,3 +90,27 @@ class Bans(Table):
     """The chance in each round that a banned cheat returns under a new identity."""
     honest_comeback: float = Field(0.0, ge=0, le=1)
     """The same for a banned honest worker."""
+
+
+Shares = tuple[Annotated[float, Field(ge=0, le=1)], ...]
+
+
+class Pilot(Table):
+    """How far the log that a market was fitted to may be from its real crowd."""
+
+    accuracy: Shares | None = Field(None, examples=[[0.7, 0.8]])
+    """The shares of questions that a vote gets right, with more and more answers."""
+    error: Shares | None = Field(None, examples=[[0.01, 0.015]])
+    """The standard error of each of those."""
+
+    @model_validator(mode="after")
+    def _is_a_curve(self) -> Self:
+        if len(self.accuracy or ()) != len(self.error or ()):
+            raise BadKey("error", "needs a value for each one of pilot.accuracy")
+        return self
+
+    def reach(self, pc: Values, questions: int) -> Values:
+        """How far the real Pc may lie either side of the market's, at 95%."""
+        curve = np.array(sorted(zip(self.accuracy or [0], self.error or [0], strict=True)))
+        each = pc ** (1 / questions)
+        return 1.96 * np.interp(each, *curve.T) * questions * each ** (questions - 1)

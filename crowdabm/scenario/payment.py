@@ -62,5 +62,8 @@ class Payment(PluginTable):
     @model_validator(mode="after")
     def _is_ordered(self) -> Self:
         if self.min > self.max:
-            raise BadKey("min", f"{self.min:g} is above payment.max ({self.max:g})")
+            advice = (
+                f"lower it too, as with --set payment.min={self.max / 10:g}, or raise payment.max"
+            )
+            raise BadKey("min", f"{self.min:g} is above payment.max ({self.max:g}); {advice}")
         return self

@@ -45,6 +45,12 @@ class PluginTable(Table):
         return _by_name(plugin for registry in cls.registries for plugin in registry.values())
 
     @classmethod
+    def owners(cls, key: str) -> list[str]:
+        """The names of the plugins that have this setting."""
+        plugins = (pair for registry in cls.registries for pair in registry.items())
+        return [name for name, plugin in plugins if key in settings_of(plugin)]
+
+    @classmethod
     def takes_whole_numbers(cls, key: str) -> bool:
         return any(same[0].whole for name, same in cls.possible().items() if name.lower() == key)
 

@@ -13,7 +13,15 @@ from crowdabm.rules.registry import Registry
 from crowdabm.scenario import limits, paths, toml
 from crowdabm.scenario.edits import edited
 from crowdabm.scenario.groups import Group
-from crowdabm.scenario.optional_tables import Bans, Effort, GoldPool, Labour, Questions, Tuning
+from crowdabm.scenario.optional_tables import (
+    Bans,
+    Effort,
+    GoldPool,
+    Labour,
+    Pilot,
+    Questions,
+    Tuning,
+)
 from crowdabm.scenario.payment import Payment
 from crowdabm.scenario.plugin_table import PluginTable
 from crowdabm.scenario.policy import Policy
@@ -30,7 +38,7 @@ MetricName = Annotated[str, AfterValidator(METRICS.check)]
 
 PLUGIN_TABLES: dict[str, type[PluginTable]] = {"payment": Payment, "requester": Policy}
 
-FIXED = ("seed", "rounds", "history", "metrics", "schedule")
+FIXED = ("seed", "rounds", "history", "metrics", "pilot", "schedule")
 """Keys that cannot change during a run."""
 
 
@@ -73,6 +81,7 @@ class Scenario(Table):
     questions: Questions | None = None
     gold_pool: GoldPool | None = None
     bans: Bans | None = None
+    pilot: Pilot | None = None
     schedule: Annotated[dict[str, dict[str, Any]], BeforeValidator(_by_round)] | None = None
     """Changes by the round from which they hold, as in [schedule.20] payment.max = 0.3."""
 
@@ -106,6 +115,17 @@ class Scenario(Table):
         A dictionary replaces the whole table at its path.
         """
         return self.from_dict(edited(self, changes))
+
+    def scaled(self, factor: float) -> Self:
+        """A copy with `payment.min` and `payment.max` multiplied, in the schedule too."""
+        keys = ("payment.min", "payment.max")
+        changes = dict(
+            zip(keys, (factor * self.payment.min, factor * self.payment.max), strict=True)
+        )
+        for round, scheduled in (self.schedule or {}).items():
+            for key in (key for key in scheduled if key.strip().lower() in keys):
+                changes[f"schedule.{round}.{key}"] = factor * float(scheduled[key])
+        return self.replace(changes)
 
     def amend(self, changes: Mapping[str, Any]) -> Self:
         """`replace`, for a market that is running. The copy has no schedule."""

@@ -17,7 +17,9 @@ def read(path: str | Path) -> dict[str, Any]:
     try:
         if file.stat().st_size > MAX_BYTES:
             raise InputError(f"{file}: larger than the limit of {MAX_BYTES:,} bytes")
-        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        if settings := tomllib.loads(file.read_text(encoding="utf-8-sig")):
+            return settings
+        raise InputError(f"{file}: is empty, or all comments; `crowdabm new` writes a file to edit")
     except OSError as error:
         raise InputError(f"{file}: {error.strerror}") from None
     except UnicodeDecodeError:

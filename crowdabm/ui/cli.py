@@ -1,6 +1,9 @@
 """The `crowdabm` command."""
 
+import atexit
 import gc
+import io
+import signal
 import sys
 import sysconfig
 import traceback
@@ -10,7 +13,7 @@ from pkgutil import iter_modules
 
 import typer
 
-from crowdabm import __version__
+from crowdabm import __version__, interrupts
 from crowdabm.errors import InputError, visible
 from crowdabm.ui import commands
 
@@ -29,6 +32,20 @@ for module in iter_modules(commands.__path__):
 
 def main() -> None:
     gc.set_threshold(20_000)  # at the usual 700, a fifth of start-up goes on collections
+    atexit.register(gc.freeze)  # and a tenth of a short run on the last one
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Windows gives a redirected one cp1252
+    with interrupts.raising():
+        try:
+            _call()
+        except BaseException as error:  # a library may turn an interrupt into any other error
+            if not interrupts.received or (isinstance(error, SystemExit) and not error.code):
+                raise
+            print(f"Stopped by {signal.Signals(interrupts.received[0]).name}.", file=sys.stderr)
+            sys.exit(128 + interrupts.received[0])
+
+
+def _call() -> None:
     try:
         app(prog_name="crowdabm")
     except (InputError, OSError, MemoryError) as error:

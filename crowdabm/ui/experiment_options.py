@@ -2,13 +2,14 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
+from crowdabm import interrupts
 from crowdabm.errors import InputError
 from crowdabm.ui import options
 
@@ -37,7 +38,13 @@ Out = Annotated[
     Path | None,
     Option(metavar="DIR", help="Runs found here are reused. Default: one of its own in outputs/."),
 ]
-Overwrite = Annotated[bool, Option("--overwrite", help="Discard the runs in --out and start anew.")]
+Overwrite = Annotated[
+    bool,
+    Option(
+        "--overwrite",
+        help="Discard the runs in --out. If this is then stopped, the same command resumes.",
+    ),
+]
 
 _SHARED = ("replicates", "warmup", "jobs", "scheduler", "wait", "out", "overwrite")
 
@@ -80,25 +87,14 @@ def watched(label: str = "Runs") -> Iterator[Callable[[int, int], None]]:
     from crowdabm.results.display import count
     from crowdabm.ui import terminal
 
-    bar, shown, size = ExitStack(), 0, 0
-    advance: Callable[[int], None]
-
-    def on_progress(done: int, total: int) -> None:
-        nonlocal advance, shown, size
-        if total != size:
-            bar.close()
-            advance, shown, size = bar.enter_context(terminal.progress(label, total)), 0, total
-        advance(done - shown)
-        shown = done
-
     try:
-        with bar, warnings.catch_warnings():
+        with terminal.progress(label) as on_progress, warnings.catch_warnings():
             warnings.simplefilter("ignore", FailedRuns)  # the notes say so
             yield on_progress
     except SweepInterrupted as stop:
         saved = f"{count(len(stop.result.runs), 'run')} in {stop.result.folder}"
         terminal.say(f"Interrupted, with {saved}. The same command resumes.", style="yellow")
-        raise typer.Exit(130) from None
+        raise
 
 
 def finish(study: "Sweep", notes: list[str], write_report: Callable[[Path], Path]) -> None:
@@ -109,11 +105,13 @@ def finish(study: "Sweep", notes: list[str], write_report: Callable[[Path], Path
     for note in notes:
         terminal.say(note, style="yellow")
     assert study.folder
-    with store.claim(study.folder, overwrite=False):
+    with interrupts.deferred() as stop, store.claim(study.folder, overwrite=False):
         report = write_report(study.folder / "report.html")
     reused = f" ({study.reused:,} were there already)" if study.reused else ""
     others = f", with {study.others:,} from earlier sweeps" if study.others else ""
     table = study.folder / "runs.csv"
     terminal.say(f"The {len(study.runs):,} runs are in {table}{reused}{others}. Open {report}")
+    if stop.is_set():
+        raise KeyboardInterrupt
     if len(study.failures):
         raise typer.Exit(1)

@@ -40,10 +40,12 @@ def split_assignment(text: str, option: str) -> tuple[str, str]:
     return re.sub(r'(?<![^.])"([^"]*)"(?![^.])', r"\1", parts[1].strip()), parts[2]
 
 
-def parse_changes(changes: list[str] | None, seed: int | None = None) -> dict[str, Any]:
+def parse_changes(
+    changes: list[str] | None, seed: int | None = None, option: str = "--set"
+) -> dict[str, Any]:
     from crowdabm.scenario.toml import parse_value
 
-    pairs = (split_assignment(change, "--set") for change in changes or ())
+    pairs = (split_assignment(change, option) for change in changes or ())
     parsed = {key: parse_value(value) for key, value in pairs}
     return parsed if seed is None else parsed | {"seed": seed}
 

@@ -55,7 +55,7 @@ def write_page(
     environment = Environment(loader=PackageLoader("crowdabm.ui"), autoescape=True)
     environment.filters["image"] = _image
     html = environment.get_template("page.html").render(title=title, lead=lead, sections=sections)
-    with files.staged(path.parent) as scratch:
+    with files.staged(path.parent, path.name) as scratch:
         (scratch / path.name).write_text(html, encoding="utf-8")
     return path
 

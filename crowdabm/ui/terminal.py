@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 
 import pandas as pd
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
@@ -22,22 +22,35 @@ def say(text: str, style: str | None = None) -> None:
 
 
 def show_table(title: str, table: pd.DataFrame) -> None:
-    """Print the columns, the first on the left and the rest on the right."""
-    shown = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-    for number, name in enumerate(table.columns):
-        shown.add_column(visible(str(name)), justify="right" if number else "left", overflow="fold")
-    for row in table.itertuples(index=False):
-        shown.add_row(*(visible(str(cell)) for cell in row))
+    """Print the columns, the first on the left and the rest on the right.
+
+    One that is too wide goes on below, with its columns up to "runs" repeated.
+    """
+    columns = [[visible(str(cell)) for cell in (name, *cells)] for name, cells in table.items()]
+    lead = list(table).index("runs") + 1 if "runs" in table else len(columns)
+    parts = [columns[:lead]]
+    for column in columns[lead:]:
+        width = sum(max(map(cell_len, each)) + 2 for each in (*parts[-1], column))
+        if width > _console().width and len(parts[-1]) > lead:
+            parts.append(columns[:lead])
+        parts[-1].append(column)
     say(title, style="bold")
-    _console().print(shown, "")
+    for part in parts:
+        shown = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+        for number, (name, *_) in enumerate(part):
+            shown.add_column(name, justify="right" if number else "left", overflow="fold")
+        for row in list(zip(*part, strict=True))[1:]:
+            shown.add_row(*row)
+        _console().print(shown, "")
 
 
 @contextmanager
-def progress(label: str, total: int | None) -> Iterator[Callable[[int], None]]:
-    """A progress bar on standard error. Call what it yields with the number of steps done."""
+def progress(label: str) -> Iterator[Callable[[int, int], None]]:
+    """A progress bar on standard error. Call what it yields with the steps done and planned."""
     console = _console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(
         *columns, console=console, transient=True, disable=not console.is_terminal
     ) as bar:
-        yield partial(bar.advance, bar.add_task(label, total=total))
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -5,10 +5,10 @@ as many sheets as it needs to reach one Pc.
 """
 
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
-from equal_pay import at_wage
 
 import crowdabm as ca
 
@@ -19,13 +19,13 @@ RULES += [("multiplicative", 4), ("confidence", 4)]  # levels asked for, and lev
 
 
 def study(rules=RULES, thresholds=(0.2, 0.3, 0.4, 0.5, 0.6), replicates=20, jobs=None):
-    designs = []
-    for rule, levels in rules:
-        for threshold in thresholds:
-            terms = {"payment.rule": rule, "payment.threshold": threshold}
-            terms = at_wage(MARKET, terms | {"task.confidence_levels": levels}, WAGE)
-            designs += [terms | {"task.workers": sheets} for sheets in (12, 20, 32, 50, 80)]
-    sweep = ca.sweep(MARKET, designs, replicates, warmup=MARKET.rounds // 2, jobs=jobs)
+    designs = [
+        {"payment.rule": rule, "payment.threshold": threshold}
+        | {"task.confidence_levels": levels, "task.workers": sheets}
+        for (rule, levels), threshold, sheets in product(rules, thresholds, (12, 20, 32, 50, 80))
+    ]
+    warmup, hold = MARKET.rounds // 2, {"honest_wage": WAGE}
+    sweep = ca.sweep(MARKET, designs, replicates, hold=hold, warmup=warmup, jobs=jobs)
     sweep.runs.loc[sweep.runs["task.confidence_levels"] > 1, "payment.rule"] += ", 4 levels"
     factors = ["payment.rule", "payment.threshold"]
     runs = sweep.runs.groupby([*factors, "replicate"], sort=False)[sweep.runs.columns]

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from equal_pay import at_wage
 from matplotlib import pyplot
 
 import crowdabm as ca
@@ -12,12 +11,10 @@ GROUPS = {"rational": "Rational experts", "averse": "Loss-averse experts", "spam
 
 
 def study(golds=(1, 2, 3, 5, 8, 12), replicates=20, jobs=None):
-    pilot = MARKET.replace({"rounds": 1})  # everyone tries the first round
-    designs = [
-        at_wage(pilot, {"payment.rule": rule, "task.gold": gold}, 2.0, "wage_rational")
-        for rule in ["per_correct", "additive", "multiplicative"]
-        for gold in golds
-    ]
+    grid = {"payment.rule": ["per_correct", "additive", "multiplicative"], "task.gold": golds}
+    first_round = MARKET.replace({"rounds": 1})  # which everyone tries
+    held = ca.sweep(first_round, grid, 1, hold={"wage_rational": 2.0}, jobs=jobs).runs
+    designs = held[list(grid)].assign(**{"payment.max": held["scale"] * MARKET.payment.max})
     sweep = ca.sweep(MARKET, designs, replicates, warmup=MARKET.rounds // 2, jobs=jobs)
     for group in GROUPS:
         sweep.runs[group] = 100 * sweep.runs[f"active_{group}"] / MARKET.crowd[group].count

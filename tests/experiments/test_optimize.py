@@ -3,10 +3,10 @@ import pytest
 from scipy.stats import binom
 
 import crowdabm as ca
-from crowdabm.experiments.execution.batches import seed_of
 from crowdabm.experiments.optimize import goals
 from crowdabm.experiments.optimize.optimum import optimize
 from crowdabm.experiments.optimize.search import FRESH
+from crowdabm.market.replicates import seed_of
 
 W, G, PAY = "task.workers", "task.gold", "payment.max"
 SPACE = {W: "1:23:2", G: [1, 2, 3, 4], PAY: [0.03, 0.04, 0.05, 0.07, 0.1, 0.15, 0.2]}
@@ -99,7 +99,7 @@ def test_a_design_that_empties_the_market_does_not_win(market):
 @pytest.mark.parametrize(
     ("goal", "excuse"),
     [
-        ({"target": 0.99}, "reaches Pc ≥ 0.99. The closest had Pc 0.8"),
+        ({"target": 0.99}, "reaches a Pc of 0.99. The closest had Pc 0.8"),
         ({"target": 0.5, "min_wage": 100}, "keeps honest workers at 100 an hour"),
         ({"budget": 0.001}, "within the budget; the cheapest costs"),
     ],
@@ -143,3 +143,29 @@ def test_the_frontier_is_what_brute_force_finds():
 def test_bad_input(market, factors, goal, message):
     with pytest.raises(ca.InputError, match=message):
         optimize(market, factors, **goal)
+
+
+def test_a_winners_whole_interval_meets_the_target_or_there_is_none(market):
+    """Seven workers are right 0.874 of the time, and nine 0.901."""
+    for seed in range(1, 9):
+        found = optimize(
+            market.replace({"seed": seed}), {W: [7, 9]}, target=0.8745, confirm=40, jobs=1
+        )
+        assert found.best == {W: 9}
+        assert found.confirmed["low"]["pc"] >= 0.8745
+    found = optimize(market, {W: [7]}, target=0.8735, confirm=8, jobs=1)
+    assert found.best is None
+
+
+def test_on_a_fitted_market_the_pilots_uncertainty_is_counted_and_a_safe_design_named(
+    market, tmp_path
+):
+    fitted = market.replace({"pilot": {"accuracy": [0.7, 0.95], "error": [0.02, 0.02]}})
+    found = optimize(fitted, {W: "1:23:2"}, target=0.85, jobs=1, out=tmp_path)
+    assert (found.best, found.safe.best) == ({W: 7}, {W: 9})  # 0.901 less 0.039 still meets it
+    real = found.confirmed.loc["real_pc"]
+    assert real["mean"] - real["low"] == pytest.approx(1.96 * 0.02, abs=0.002)
+    assert found.safe.confirmed["low"]["real_pc"] >= 0.85 > real["low"]
+    assert "The safe design is task.workers = 9" in found.notes[0]
+    assert ca.Scenario.load(tmp_path / "safe.toml").task.workers == 9
+    assert "No design tried is safe" in optimize(fitted, {W: [5, 7]}, target=0.85, jobs=1).notes[0]

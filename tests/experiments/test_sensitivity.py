@@ -43,7 +43,8 @@ def test_doubling_the_samples_reuses_the_runs(tiny, tmp_path):
 
 def test_a_constant_has_no_indices(tiny):
     result = sensitivity(tiny, {"task.gold": (1, 4)}, 8, metric="tasks")
-    assert result.indices.isna().all(axis=None)
+    with pytest.raises(ca.InputError, match="30 at every point"):
+        result.indices_of("tasks")
     assert "tasks is 30 at every point" in repr(result)
 
 
@@ -61,3 +62,9 @@ def test_a_constant_has_no_indices(tiny):
 def test_bad_input(tiny, arguments, message):
     with pytest.raises(ca.InputError, match=message):
         sensitivity(tiny, **{"factors": {"task.gold": (1, 4)}, "samples": 8, **arguments})
+
+
+def test_a_metric_with_missing_values_gets_a_message(tiny):
+    result = sensitivity(tiny, {"crowd.spammers.count": [0, 5]}, 8)
+    with pytest.raises(ca.InputError, match="spammer_wage is unknown at"):
+        result.indices_of("spammer_wage")

@@ -5,6 +5,7 @@ from scipy import stats
 
 import crowdabm as ca
 from crowdabm.experiments import statistics
+from crowdabm.results import intervals
 
 T, G = "payment.threshold", "task.gold"
 
@@ -67,7 +68,7 @@ def test_intervals_cover_the_exact_pc_and_the_exact_difference():
     three, five = stats.binom.sf(1, 3, 0.7), stats.binom.sf(2, 5, 0.7)
     trial, replicate = np.divmod(runs["replicate"].to_numpy(), replicates)
     cell = 2 * trial + (runs["crowd.all.count"] == 5).to_numpy()
-    means = statistics.means(runs[["pc"]], cell, pd.Series(100, runs.index))[::2]
+    means = intervals.means(runs[["pc"]], cell, pd.Series(100, runs.index))[::2]
     gaps = statistics.differences(runs[["pc"]], cell, replicate, np.arange(2 * trials) // 2 * 2)
     for table, exact in [(means, three), (gaps, five - three)]:
         covered = ((table["low"] <= exact) & (exact <= table["high"])).mean()

@@ -2,15 +2,18 @@ import errno
 import importlib
 import json
 import os
+import signal
+import sys
 import threading
 
+import numpy as np
 import pyarrow as pa
 import pytest
 from hypothesis import given, settings, strategies as st
 from pandas.testing import assert_frame_equal
 
 import crowdabm as ca
-from crowdabm.experiments.execution import ledger, store, usercode
+from crowdabm.experiments.execution import ledger, runner, store, usercode
 from crowdabm.experiments.sweep_result import Sweep
 from crowdabm.results import files
 
@@ -224,3 +227,78 @@ def test_parts_stay_few_and_survive_a_crash_while_merging(tmp_path_factory, cras
             file.write_bytes(before[file])
         assert pa.concat_tables(parts.read())["n"].to_pylist() == list(range(number + 1))
     assert len(contents(folder)) == (len(crashes) + 1).bit_count()
+
+
+def test_a_stopped_overwrite_resumes_but_a_new_one_starts_anew(tiny, tmp_path):
+    def stop_soon(done, _):
+        if done > 3:
+            signal.raise_signal(signal.SIGTERM)
+
+    arguments = {"scenario": tiny, "replicates": 60, "out": tmp_path, "jobs": 1}
+    for overwrite in (False, True):  # the second replaces a stopped sweep that did not overwrite
+        with pytest.raises(ca.SweepInterrupted) as stop:
+            ca.sweep(**arguments, overwrite=overwrite, on_progress=stop_soon)
+        assert stop.value.result.reused == 0
+    assert ca.sweep(**arguments, overwrite=True).reused == len(stop.value.result.runs) > 3
+    assert ca.sweep(**arguments, overwrite=True).reused == 0
+
+
+@pytest.mark.parametrize(
+    "how", ["from outer_help import margin", "margin = __import__('outer_help').margin"]
+)
+def test_a_change_in_a_module_that_is_imported_inside_a_method_is_noticed(
+    tiny, tmp_path, monkeypatch, how
+):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "outer_help.py").write_text("from inner_help import margin")
+    (tmp_path / "inner_help.py").write_text("def margin(): return 0.0")
+    exec(
+        f"import crowdabm as ca\n@ca.metric\ndef late(model):\n    {how}\n    return margin()",
+        {"__name__": "notebook"},
+    )
+    arguments = {"scenario": tiny.replace({"metrics": "late"}), "out": tmp_path / "out"}
+    ca.sweep(replicates=1, **arguments)
+    assert ca.sweep(replicates=2, **arguments).reused == 1
+    (tmp_path / "inner_help.py").write_text("def margin(): return 0.5")
+    with pytest.raises(ca.InputError, match="metric late"):
+        ca.sweep(replicates=3, **arguments)
+    del sys.modules["outer_help"], sys.modules["inner_help"]
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("decide", ca.batched(lambda self, c: c > 2)), ("honest", False)]
+)
+def test_a_patched_built_in_is_noticed_and_travels(tiny, tmp_path, monkeypatch, name, value):
+    ca.sweep(tiny, None, 1, out=tmp_path)
+    monkeypatch.setattr(ca.HonestWorker, name, value, raising=False)
+    with pytest.raises(ca.InputError, match="the built-in code"):
+        ca.sweep(tiny, None, 2, out=tmp_path)
+    here = ca.sweep(tiny, None, 2, jobs=1).runs
+    monkeypatch.setattr(runner, "POOL_SECONDS", 0)
+    assert_frame_equal(ca.sweep(tiny, None, 2, jobs=2).runs, here)
+
+
+def test_workers_and_history_are_kept_on_request(tiny, tmp_path):
+    with pytest.raises(ca.InputError, match="keep_workers"):
+        len(ca.sweep(tiny, {T: [0.3]}, 2, out=tmp_path / "a").workers)
+    assert (
+        len(ca.sweep(tiny, {T: [0.3]}, 2, keep_workers=True, out=tmp_path / "a").workers)
+        == 2 * tiny.population
+    )
+    remembering = tiny.replace({"history": True})
+    ca.sweep(remembering, {T: [0.3, 0.5]}, 2, out=tmp_path / "b")
+    study = Sweep.load(tmp_path / "b")
+    result = ca.run(remembering.replace({T: 0.5}), study.runs["seed"].iloc[-1])
+    for name in ("workers", "history"):
+        kept, own = getattr(study, name), getattr(result, name)
+        last = kept[(kept[T] == 0.5) & (kept["replicate"] == 1)].reset_index(drop=True)
+        assert_frame_equal(last[own.columns].fillna(np.nan), own.fillna(np.nan))
+
+
+def test_a_file_system_with_no_locks_gets_one_line(tiny, tmp_path, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.ENOLCK, os.strerror(errno.ENOLCK))
+
+    monkeypatch.setattr("fcntl.flock", refuse)
+    with pytest.raises(ca.InputError, match=r"cannot be locked.*another file system"):
+        ca.sweep(tiny, None, 1, out=tmp_path)

@@ -267,3 +267,17 @@ def test_questions_with_more_answers_stand_for_the_rest_only_if_they_are_like_th
     assert majority.in_log(ragged)["accuracy"].to_dict() == pytest.approx({1: 2 / 3, 3: 1})
     disputed = np.repeat([[0, 0, 1], [1, 0, 2]], [300, 300], axis=0).T
     assert majority.in_log(disputed)["accuracy"].to_dict() == pytest.approx({1: 5 / 6})
+
+
+@pytest.mark.parametrize("workers", [12, 300])
+def test_the_pilots_error_is_the_spread_of_fits_between_pilots(workers):
+    rng, fits, errors = np.random.default_rng(1), [], []
+    for _ in range(25):
+        accuracy = rng.uniform(0.55, 0.9, workers)
+        worker = np.concatenate([rng.choice(workers, 5, replace=False) for _ in range(300)])
+        task, truth = np.arange(300).repeat(5), rng.integers(2, size=300)
+        label = truth[task] ^ (rng.random(len(task)) > accuracy[worker])
+        answers = pd.DataFrame({"task": task, "worker": worker, "label": label})
+        pilot = fitted(answers, dict(enumerate(truth))).scenario.pilot
+        fits.append(pilot.accuracy[2]), errors.append(pilot.error[2])
+    assert np.std(fits, ddof=1) == pytest.approx(np.mean(errors), rel=3 / np.sqrt(2 * 24))

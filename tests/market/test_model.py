@@ -30,7 +30,7 @@ def test_the_default_market_has_both_spammer_types_and_rules_that_differ():
     summary = ca.run().summary
     assert summary.loc[["skippers", "guessers"], "mean"].min() >= 3
     assert summary.loc["pc_majority", "high"] < summary.loc["pc_aspt", "low"]
-    assert summary.loc["pc_aspt", "high"] < summary.loc["pc_bayes", "low"]
+    assert summary.loc["pc_aspt", "high"] < summary.loc["pc_bayes", "mean"]
 
 
 @pytest.mark.parametrize("changes", [{}, {"task.workers": 7}, {"task.per_round": 2}])

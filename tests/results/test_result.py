@@ -9,7 +9,7 @@ from hypothesis import given, strategies as st
 
 import crowdabm as ca
 from crowdabm.results import files
-from crowdabm.results.intervals import summarise
+from crowdabm.results.intervals import over_rounds
 from crowdabm.scenario.groups import WORKER_KINDS
 from tests.markets import assert_share, market
 
@@ -68,12 +68,13 @@ def test_an_earlier_result_is_overwritten_only_when_asked(tmp_path):
     assert not (tmp_path / "history.csv").exists()
 
 
-def test_ctrl_c_inside_a_round_keeps_whole_rounds():
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_inside_a_round_keeps_whole_rounds(number):
     class Impatient(ca.HonestWorker, kind="impatient"):
         @ca.batched
         def step(self):
             if self.model.round == 2:
-                os.kill(os.getpid(), signal.SIGINT)
+                os.kill(os.getpid(), number)
 
     with pytest.raises(ca.Interrupted) as stop:
         ca.run(market(all={"kind": "impatient"}))
@@ -87,12 +88,12 @@ def test_ctrl_c_inside_a_round_keeps_whole_rounds():
 def test_intervals_cover_the_true_mean_95_times_in_100(rounds):
     draws = np.random.default_rng(1).normal(10, 1, (rounds, 3000))
     table = pd.DataFrame(draws).rename(columns=str).copy().assign(round=0)
-    summary = summarise(table)
+    summary = over_rounds(table, set(table))
     assert_share(((summary["low"] < 10) & (summary["high"] > 10)).mean(), 0.95, 3000)
 
 
 def test_one_flawless_round_does_not_claim_certainty():
-    summary = summarise(pd.DataFrame({"round": [1], "pc": [1.0], "tasks": [100]}))
+    summary = over_rounds(pd.DataFrame({"round": [1], "pc": [1.0], "tasks": [100]}), {"pc"})
     assert summary.loc["pc"].tolist() == pytest.approx([1, 100 / (100 + 1.96**2), 1], abs=1e-5)
 
 
@@ -105,3 +106,32 @@ def test_a_table_that_a_spreadsheet_saved_again_is_read_right_or_refused(tmp_pat
     rounds.write_text(text.replace(",", ";"))
     with pytest.raises(ca.InputError, match=r"rounds\.csv: not as it was saved"):
         ca.Result.load(tmp_path)
+
+
+def test_an_error_leaves_the_finished_rounds_and_their_totals_in_its_result():
+    @ca.metric
+    def fragile(model):
+        return 1 / (3 - model.round)
+
+    with pytest.raises(ZeroDivisionError) as failure:
+        ca.run(market({"metrics": "fragile", "history": True}))
+    kept, whole = (
+        failure.value.result,
+        ca.run(market({"metrics": "fragile", "history": True, "rounds": 2})),
+    )
+    assert kept.rounds.equals(whole.rounds)
+    assert kept.history.equals(whole.history)
+    pd.testing.assert_frame_equal(kept.workers, whole.workers)
+    assert kept.ending == "ZeroDivisionError in round 3."
+
+
+def test_a_save_clears_away_what_a_killed_one_left(tmp_path):
+    (tmp_path / ".writing-scenario.toml").mkdir()
+    (tmp_path / ".writing-scenario.toml/history.csv").write_text("half")
+    ca.run(market()).save(tmp_path)
+    assert {file.name for file in tmp_path.iterdir()} == {
+        "scenario.toml",
+        "rounds.csv",
+        "workers.csv",
+        "summary.csv",
+    }

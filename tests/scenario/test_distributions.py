@@ -34,3 +34,11 @@ def test_traits_are_drawn_independently():
     workers = ca.CrowdMarket(market(all={"count": 5000})).result().workers
     correlations = workers[["alpha", "beta", "delta", "skill"]].corr().to_numpy()
     assert np.abs(correlations - np.eye(4)).max() < 4 / np.sqrt(5000)
+
+
+@pytest.mark.parametrize(("key", "value"), [("beta.sigma", 1.7), ("alpha.sd", 0.69)])
+def test_no_spread_is_a_constant(key, value):
+    workers = ca.run(market({f"crowd.honest.{key}": 0})).workers.query("honest")
+    assert (workers[key.partition(".")[0]] == value).all()
+    with pytest.raises(ca.InputError, match="next to nothing"):
+        market({"crowd.honest.alpha.sd": 0, "crowd.honest.alpha.mean": 2})

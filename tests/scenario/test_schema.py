@@ -141,6 +141,8 @@ def test_case_quotes_a_bom_and_crlf_change_nothing(tmp_path):
         ("rounds = 3".encode("utf-16"), "not UTF-8"),
         (b"rounds = 3\nROUNDS = 4", "rounds: given twice"),
         (b"[crowd.a]\nbeta = 1\nBeta = 2", "crowd.a.beta: given twice"),
+        (b"\n# nothing yet\n", "is empty"),
+        (b"payment.max = 0.01", "--set payment.min=0.001"),
         (None, "No such file"),
     ],
 )

@@ -1,6 +1,8 @@
 import base64
 import html
+import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -17,12 +19,13 @@ QUICK = ("--set", "rounds=3", "--set", "task.per_round=50")
 def test_a_run_shows_a_summary_and_writes_a_result_that_repeats(command):
     status, output, _ = command("run", *QUICK, "--seed", 4)
     assert status == 0
-    assert re.search(r"aspt \(in use\) +0\.\d+ \[0\.\d+, 0\.\d+\]", output)
+    assert output.startswith("On average over 20 fresh crowds, aspt puts")
+    assert re.search(r"aspt \(in use\) +0\.\d+ \[0\.\d+, 0\.\d+\] +0\.\d+", output)
     assert re.search(r"guessers/task( +\d+\.\d+( \[.*?\])?){3}", output)
     first = Path("outputs/run-1")
     assert ca.Result.load(first).scenario.seed == 4
     command("run", first / "scenario.toml", "--out", "again")
-    for table in ("rounds.csv", "workers.csv", "scenario.toml", "report.html"):
+    for table in ("rounds.csv", "workers.csv", "population.csv", "scenario.toml", "report.html"):
         assert (first / table).read_bytes() == Path("again", table).read_bytes()
 
 
@@ -149,3 +152,67 @@ def test_an_error_in_a_plugin_shows_only_the_users_own_lines(tmp_path):
 def test_a_plot_of_a_part_that_is_off_says_so():
     with pytest.raises(ca.InputError, match="nothing for 'Bans'"):
         ca.plots.bans(ca.run(market()), Figure().subplots())
+
+
+def test_with_one_replicate_the_figures_are_said_to_be_for_one_crowd(command):
+    _, output, _ = command("run", *QUICK, "--replicates", 1)
+    assert output.startswith("For this one crowd")
+    assert "For this one crowd" in Path("outputs/run-1/report.html").read_text("utf-8")
+    assert not Path("outputs/run-1/population.csv").exists()
+
+
+@pytest.mark.parametrize(
+    ("mishap", "status"), [("1 / 0", 1), ("signal.raise_signal(signal.SIGTERM)", 143)]
+)
+def test_finished_rounds_and_their_log_survive_an_error_or_sigterm(tmp_path, mishap, status):
+    (tmp_path / "mine.py").write_text(
+        "import signal, crowdabm as ca\n"
+        f"@ca.metric\ndef odd(m): return {mishap} if m.round == 3 else 0"
+    )
+    done = in_a_process(
+        tmp_path, "run", *QUICK, "--log", "--plugin", "mine.py", "--set", "metrics=odd"
+    )
+    rounds = len(ca.Result.load(tmp_path / "outputs/run-1").rounds)
+    assert (done.returncode, rounds) == (status, 2 if status == 1 else 3)
+    assert b"Traceback" not in done.stderr
+    assert len((tmp_path / "outputs/run-1/truth.csv").read_text().splitlines()) == 1 + 150 * rounds
+
+
+def in_a_process(folder, *arguments, **variables):
+    command = [sys.executable, "-m", "crowdabm", *arguments]
+    return subprocess.run(command, cwd=folder, capture_output=True, env=os.environ | variables)
+
+
+def test_output_in_a_narrow_encoding_is_still_written(tmp_path):
+    (tmp_path / "m.toml").write_text(market({"task.classes": 2}, 工人={}).to_toml(), "utf-8")
+    narrow = {"PYTHONIOENCODING": "cp1252"}
+    assert (
+        b"fresh crowds"
+        in in_a_process(tmp_path, "run", "m.toml", "--log", "--out", "r", **narrow).stdout
+    )
+    done = in_a_process(tmp_path, "calibrate", "r/answers.csv", "--truth", "r/truth.csv", **narrow)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_kernels_follow_their_sources_and_need_no_place_to_be_kept(tmp_path):
+    package = tmp_path / "crowdabm"
+    shutil.copytree(Path(ca.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
+    program = (
+        "import numpy as np; from crowdabm.rules import decoding as d\n"
+        "from crowdabm import sources\n"
+        "print(d._any_highest(np.zeros(9999), np.uint64(5)), bool(sources.kernel_folder()))"
+    )
+
+    def drawn():
+        variables = {"XDG_CACHE_HOME": str(package / "errors.py"), "NUMBA_CACHE_DIR": ""}
+        command = [sys.executable, "-B", "-c", program]
+        return subprocess.check_output(
+            command, cwd=tmp_path, env=os.environ | variables, text=True
+        ).split()
+
+    before, draws = drawn(), package / "rules/draws.py"
+    draws.write_text(draws.read_text("utf-8").replace("uint64(27)", "uint64(26)"), "utf-8")
+    after = drawn()
+    shutil.rmtree(package / "__pycache__")
+    (package / "__pycache__").touch()  # as good as read-only, even for root
+    assert (before[0] != after[0], after[1], drawn()) == (True, "True", [after[0], "False"])

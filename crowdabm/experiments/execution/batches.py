@@ -1,10 +1,9 @@
 """The work that one process does: a batch of runs, returned as tables."""
 
-import math
 import time
 import traceback
-from collections.abc import Callable
-from itertools import repeat
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,8 +13,7 @@ import crowdabm
 from crowdabm.errors import InputError
 from crowdabm.experiments.execution import usercode
 from crowdabm.market.model import CrowdMarket
-from crowdabm.results.intervals import is_pc
-from crowdabm.rules import draws
+from crowdabm.market.replicates import means, seed_of
 from crowdabm.scenario.schema import Scenario
 
 RUN_COLUMNS = {
@@ -29,16 +27,14 @@ RUN_COLUMNS = {
 }
 """The columns of a run that are not metrics."""
 
+KEPT = {"rounds": ["round"], "workers": ["worker"], "history": ["round", "worker"]}
+"""The tables of a run that an experiment can keep, and what tells their rows apart."""
+
 LONGEST_SECONDS = 2.0
 """A batch that takes longer hands back what it has."""
 
 Run = tuple[int, int]
 """A cell's number, and a replicate."""
-
-
-def seed_of(scenario_seed: int, replicate: int) -> int:
-    """At most 15 digits, which a spreadsheet keeps."""
-    return (int(draws.key(scenario_seed, "replicates")) >> 16) + replicate
 
 
 def product() -> str:
@@ -48,10 +44,12 @@ def product() -> str:
 class Batch(NamedTuple):
     scenario: Scenario
     changes: dict[int, dict[str, Any]]
-    """By cell."""
+    """By cell, as are the scales of pay."""
+    scales: dict[int, float | None]
     runs: list[Run]
     warmup: int
-    keep_rounds: bool
+    keep: tuple[str, ...]
+    """Which of `KEPT` to hand back."""
     code: bytes
     product: str
     model: Any
@@ -62,7 +60,7 @@ class Finished(NamedTuple):
     """Of the first `len(runs)` runs of a batch."""
 
     runs: pa.Table
-    rounds: pa.Table | None = None
+    kept: dict[str, pa.Table]
     seconds: float = 0.0
 
 
@@ -70,33 +68,41 @@ def perform(batch: Batch, stopped: Callable[[], bool] = bool) -> Finished:
     if batch.product != product():
         return failed(batch, f"the worker has crowdabm {product()}, not {batch.product}")
     model_class = usercode.install(batch.code) or batch.model
-    start, rows, rounds = time.perf_counter(), [], []
+    start, rows, kept = time.perf_counter(), [], defaultdict(list)
     scenarios: dict[int, Scenario] = {}
     for cell, replicate in batch.runs:
         row = _heading(batch, cell, replicate)
         try:
             if cell not in scenarios:
-                scenarios[cell] = batch.scenario.replace(batch.changes[cell])
+                changed, scale = batch.scenario.replace(batch.changes[cell]), batch.scales[cell]
+                scenarios[cell] = changed.scaled(scale) if scale else changed
             model = model_class(scenarios[cell], rng=row["seed"])
             while model.running and not stopped():
                 model.step()
             if model.running:
                 break
             logged = model.log.model_vars
-            row |= _means(logged, batch.warmup) | {"rounds_run": model.round}
+            if taken := logged.keys() & (row.keys() | RUN_COLUMNS.keys()):
+                raise InputError(f"metrics: {min(taken)!r} is the name of a sweep's own column")
+            row |= means(logged, batch.warmup) | {"rounds_run": model.round}
             row |= {"rounds_idle": _idle_rounds(model, batch.warmup), "ending": model.ending}
-            if batch.keep_rounds and model.round:
-                rounds.append(_rounds_table(logged, cell, replicate))
+            for name, table in _kept_tables(model, batch.keep):
+                for place, column in enumerate(["cell", "replicate"]):
+                    table = table.add_column(place, column, [np.full(len(table), row[column])])
+                kept[name].append(table)
         except (Exception, SystemExit) as error:
             row["error"] = _explain(error)
         rows.append(row)
         if time.perf_counter() - start > LONGEST_SECONDS:
             break
-    return Finished(runs_table(rows), join(rounds) if rounds else None, time.perf_counter() - start)
+    tables = {name: join(parts) for name, parts in kept.items()}
+    return Finished(runs_table(rows), tables, time.perf_counter() - start)
 
 
 def failed(batch: Batch, reason: str) -> Finished:
-    return Finished(runs_table([_heading(batch, *run) | {"error": reason} for run in batch.runs]))
+    return Finished(
+        runs_table([_heading(batch, *run) | {"error": reason} for run in batch.runs]), {}
+    )
 
 
 def runs_table(rows: list[dict[str, Any]]) -> pa.Table:
@@ -110,21 +116,8 @@ def join(tables: list[pa.Table]) -> pa.Table:
 
 
 def _heading(batch: Batch, cell: int, replicate: int) -> dict[str, Any]:
-    return {"cell": cell, "replicate": replicate, "seed": seed_of(batch.scenario.seed, replicate)}
-
-
-def _means(logged: dict[str, list[float]], warmup: int) -> dict[str, Any]:
-    """Each metric's mean over the rounds after the warm-up in which it is known."""
-    if taken := logged.keys() & RUN_COLUMNS.keys():
-        raise InputError(f"metrics: {min(taken)!r} is the name of a sweep's own column")
-    means = {}
-    for name, values in logged.items():
-        weights = logged["tasks"][warmup:] if is_pc(name) else repeat(1)
-        known = [pair for pair in zip(values[warmup:], weights, strict=False) if pair[0] == pair[0]]
-        total = sum(weight for _, weight in known)
-        means[name] = sum(value * weight for value, weight in known) / total if known else math.nan
-    means.pop("round", None)
-    return means
+    row = {"cell": cell, "replicate": replicate, "seed": seed_of(batch.scenario.seed, replicate)}
+    return row | ({"scale": batch.scales[cell]} if batch.scales[cell] else {})
 
 
 def _idle_rounds(model: CrowdMarket, warmup: int) -> int:
@@ -134,10 +127,17 @@ def _idle_rounds(model: CrowdMarket, warmup: int) -> int:
     return [*tasks, *[0] * unrun][warmup:].count(0)
 
 
-def _rounds_table(logged: dict[str, list[float]], cell: int, replicate: int) -> pa.Table:
-    rounds = len(logged["round"])
-    heading = {"cell": np.full(rounds, cell), "replicate": np.full(rounds, replicate)}
-    return pa.table(heading | {name: np.array(values) for name, values in logged.items()})
+def _kept_tables(model: CrowdMarket, keep: tuple[str, ...]) -> Iterator[tuple[str, pa.Table]]:
+    if "rounds" in keep and model.round:
+        yield (
+            "rounds",
+            pa.table({n: np.array(values) for n, values in model.log.model_vars.items()}),
+        )
+    if "workers" in keep or model.settings.history:
+        result = model.result()
+        for name, table in {"workers": result.workers, "history": result.history}.items():
+            if table is not None:
+                yield name, pa.table({c: pa.array(table[c], from_pandas=True) for c in table})
 
 
 def _explain(error: BaseException) -> str:

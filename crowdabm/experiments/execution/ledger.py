@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from crowdabm.experiments import designs
 from crowdabm.experiments.execution import store
-from crowdabm.experiments.execution.batches import RUN_COLUMNS, Finished, join, runs_table
+from crowdabm.experiments.execution.batches import KEPT, RUN_COLUMNS, Finished, join, runs_table
 from crowdabm.results.intervals import is_pc
 from crowdabm.rules.arrays import Ints
 
@@ -24,7 +24,7 @@ class Ledger:
     def __init__(self, manifest: store.Manifest, folder: Path | None) -> None:
         self.manifest, self.folder = manifest, folder
         self._runs = [runs_table([]), *(store.Parts(folder / "runs").read() if folder else ())]
-        self._rounds: list[pa.Table] = []
+        self._kept: dict[str, list[pa.Table]] = {name: [] for name in KEPT}
         self._unsaved: list[Finished] = []
         self._saved_at = 0.0
         self._numbers = {cell["id"]: number for number, cell in enumerate(manifest["cells"])}
@@ -38,13 +38,13 @@ class Ledger:
             self.manifest["cells"].append({"id": cell.id, "levels": in_order})
         return self._numbers[cell.id]
 
-    def missing(self, runs: Ints, with_rounds: bool) -> Ints:
+    def missing(self, runs: Ints, keep: Iterable[str]) -> Ints:
         """Those of the (cell, replicate) rows that have not succeeded, replicate by replicate."""
         done = np.concatenate(
             [_keys(part)[np.asarray(part["error"].is_null())] for part in self._runs]
         )
-        if with_rounds:
-            kept = [np.unique(_keys(part)) for part in self._read_rounds(["cell", "replicate"])]
+        for name in keep:
+            kept = [np.unique(_keys(part)) for part in self._read(name, ["cell", "replicate"])]
             done = np.intersect1d(done, np.concatenate([done[:0], *kept]))
         left = np.column_stack(np.divmod(np.setdiff1d(_pack(*runs.T), done), _REPLICATES))
         return left[np.argsort(left[:, 1], kind="stable")]
@@ -57,18 +57,19 @@ class Ledger:
             self.save()
 
     def save(self) -> None:
-        """Runs go first: one whose rounds are then lost is made again."""
+        """Runs go first: one whose other tables are then lost is made again."""
         outcomes, self._unsaved = self._unsaved, []
         if not outcomes:
             return
         self._runs.append(join([outcome.runs for outcome in outcomes]))
         if self.folder:
             store.Parts(self.folder / "runs").append(self._runs[-1])
-        if rounds := [outcome.rounds for outcome in outcomes if outcome.rounds is not None]:
-            if self.folder:
-                store.Parts(self.folder / "rounds").append(join(rounds))
-            else:
-                self._rounds.append(join(rounds))
+        for name in KEPT:
+            parts = [outcome.kept[name] for outcome in outcomes if name in outcome.kept]
+            if parts and self.folder:
+                store.Parts(self.folder / name).append(join(parts))
+            elif parts:
+                self._kept[name].append(join(parts))
         if len(self._runs) > 1 and len(self._runs[-2]) < 1000:
             self._runs[-2:] = [join(self._runs[-2:])]
         pa.default_memory_pool().release_unused()
@@ -97,22 +98,24 @@ class Ledger:
         names = [*own[:3], *_in_order(logged), *own[3:]]
         return pd.DataFrame({n: table[n].take(rows).to_pandas() for n in names}, copy=False)
 
-    def rounds(self, runs: Ints, keys: list[str]) -> pd.DataFrame | None:
-        """The kept rounds of these runs, in their order."""
-        if not (parts := self._read_rounds()):
+    def kept(self, runs: Ints, keys: list[str], name: str) -> pd.DataFrame | None:
+        """A kept table of these runs, in their order. Of a run made twice, one copy."""
+        if not (parts := self._read(name)):
             return None
         table = join(parts)
         place = pd.Index(_pack(*runs.T)).get_indexer(_keys(table))
-        order = place * _REPLICATES + table["round"].to_numpy()
-        rows = np.unique(order, return_index=True)[1]
-        table = table.take(rows[place[rows] >= 0])
-        heading = ["cell", "replicate", "round"]
-        logged = {name for name in table.column_names if table[name].null_count < len(table)}
-        table = table.select([*heading, *_in_order(logged - set(heading))])
+        order = pd.DataFrame({"run": place, **{key: table[key].to_numpy() for key in KEPT[name]}})
+        order = order[place >= 0].drop_duplicates()
+        table = table.take(order.sort_values(list(order)).index.to_numpy())
+        heading = ["cell", "replicate", *KEPT[name]]
+        rest = [
+            c for c in table.column_names if c not in heading and table[c].null_count < len(table)
+        ]
+        table = table.select([*heading, *(_in_order(rest) if name == "rounds" else rest)])
         return self.labelled(table.to_pandas(), keys)
 
     def without_runs(self) -> "Ledger":
-        """A copy that is light to keep, for reading rounds later."""
+        """A copy that is light to keep, for reading the kept tables later."""
         light = copy(self)
         light._runs = []
         return light
@@ -128,8 +131,8 @@ class Ledger:
             table.insert(place, key, column.array.take(codes))
         return table
 
-    def _read_rounds(self, columns: list[str] | None = None) -> list[pa.Table]:
-        return store.Parts(self.folder / "rounds").read(columns) if self.folder else self._rounds
+    def _read(self, name: str, columns: list[str] | None = None) -> list[pa.Table]:
+        return store.Parts(self.folder / name).read(columns) if self.folder else self._kept[name]
 
 
 def _pack(cell: Ints, replicate: Ints) -> Ints:

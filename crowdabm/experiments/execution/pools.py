@@ -4,9 +4,10 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from multiprocessing import Pipe, resource_tracker
 from typing import Any
 
 from crowdabm.errors import InputError
@@ -38,6 +39,7 @@ class LocalPool(Pool):
     def __init__(self, jobs: int) -> None:
         self._jobs = jobs
         self._latest: dict[Any, Future[Any]] = {}
+        self._lifeline = Pipe(duplex=False)
 
     def room(self) -> int:
         return self._jobs
@@ -51,15 +53,17 @@ class LocalPool(Pool):
                 return self._latest[process]
             del self._latest[process]
             process.shutdown(kill_workers=True)
-        process = ProcessPoolExecutor(
-            1, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD
-        )
-        self._latest[process] = process.submit(function, argument)
+        lifeline = [self._lifeline[0]]
+        process = ProcessPoolExecutor(1, initializer=_serve, initargs=lifeline, env=_ONE_THREAD)
+        with _starting_deaf():
+            self._latest[process] = process.submit(function, argument)
         return self._latest[process]
 
     def close(self) -> None:
         for process in self._latest:
             process.shutdown(kill_workers=True)
+        for end in self._lifeline:
+            end.close()
 
 
 class Cluster(Pool):
@@ -95,14 +99,27 @@ class Cluster(Pool):
         self._client.close()
 
 
-def _serve(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and do not outlive it."""
+@contextmanager
+def _starting_deaf() -> Iterator[None]:
+    """A process started here inherits a block on Ctrl-C, which spares its start a traceback."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    resource_tracker.ensure_running()  # whose own start would lift the block
+    usual = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, usual)
+
+
+def _serve(lifeline: Any) -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it: its end of the pipe closes with it."""
 
     def watch() -> None:
-        while os.getppid() == first_parent:
-            time.sleep(0.5)
+        with suppress(EOFError, OSError):
+            lifeline.recv()
         os._exit(1)
 
-    first_parent = parent if os.name == "posix" else os.getppid()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Container, Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypedDict, Unpack
 
@@ -11,15 +12,17 @@ import pandas as pd
 from loky import cpu_count
 from pydantic import Field
 
+from crowdabm import interrupts
 from crowdabm.errors import InputError, nearest
-from crowdabm.experiments import designs
+from crowdabm.experiments import caveats, designs
 from crowdabm.experiments.designs import Cell
 from crowdabm.experiments.execution import batches, pools, store, usercode
 from crowdabm.experiments.execution.dispatch import Dispatch
 from crowdabm.experiments.execution.ledger import Ledger
 from crowdabm.experiments.sweep_result import Sweep, SweepInterrupted
 from crowdabm.market.model import CrowdMarket
-from crowdabm.market.run import checked_model, deferred_interrupt
+from crowdabm.market.replicates import seed_of
+from crowdabm.market.run import checked_model
 from crowdabm.results import files
 from crowdabm.rules.arrays import Ints
 from crowdabm.scenario.schema import Scenario, checked
@@ -42,6 +45,7 @@ class Running(TypedDict, total=False):
     model: type[CrowdMarket]
     warmup: int
     keep_rounds: bool
+    keep_workers: bool
     jobs: int | None
     executor: Executor | None
     scheduler: str | None
@@ -55,6 +59,7 @@ class _Options(Table):
     model: Any = CrowdMarket
     warmup: int = Field(0, ge=0)
     keep_rounds: bool = False
+    keep_workers: bool = False
     jobs: int | None = Field(None, ge=1, le=4096)
     executor: Any = None
     scheduler: str | None = None
@@ -77,6 +82,7 @@ class Runner:
         scenario: Scenario | None,
         keys: list[str],
         question: dict[str, Any],
+        hold: Iterable[Any] = (),
         **running: Unpack[Running],
     ) -> None:
         self.scenario, self.keys, self._question = checked(scenario), keys, question
@@ -86,19 +92,28 @@ class Runner:
         if options.executor is not None and options.scheduler:
             raise InputError("give an executor or a scheduler, not both")
         self.warmup, self._model = options.warmup, checked_model(options.model)
-        self._seconds_here = 0.0
-        self._cells: dict[int, Cell] = {}
+        self._hold = list(hold) or None
+        wanted = (
+            options.keep_rounds,
+            options.keep_workers or self.scenario.history,
+            self.scenario.history,
+        )
+        self._keep = tuple(
+            name for name, is_kept in zip(batches.KEPT, wanted, strict=True) if is_kept
+        )
+        self._seconds_here, self._runs_here = 0.0, 0
+        self.cells: dict[int, Cell] = {}
         self._names: frozenset[str] = frozenset()
         self._code = usercode.Named((), self._model)
         self._packed = b""
         self._pool: pools.Pool | None = None
-        self._asked: list[Ints] = []
+        self._asked: list[Ints] = [np.empty((0, 2), int)]
         self.made = 0
         """Runs made, as opposed to found in the folder."""
 
     def __enter__(self) -> Self:
         self._stack = ExitStack()
-        self._stop = self._stack.enter_context(deferred_interrupt())
+        self._stop = self._stack.enter_context(interrupts.deferred())
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -106,7 +121,7 @@ class Runner:
 
     def cell(self, changes: designs.Changes) -> Cell:
         """Validate one cell."""
-        if self._stop.is_set() and not self._cells:
+        if self._stop.is_set() and not self.cells:
             raise KeyboardInterrupt
         cell = designs.make_cell(self.scenario, self.keys, changes)
         if self.warmup >= cell.rounds:
@@ -115,27 +130,50 @@ class Runner:
 
     def enrol(self, cells: Iterable[Cell]) -> Ints:
         """The cells' numbers. Equal scenarios get the same one."""
-        cells, is_first = list(cells), not self._cells
+        cells, is_first = list(cells), not self.cells
         names = self._names.union(*{cell.names for cell in cells})
         checked_before = {} if is_first else self._code.digests
         if names != self._names:
             self._names, self._code, self._packed = names, usercode.Named(names, self._model), b""
         if is_first:
             self._open()
-        self._check_code(skip=checked_before)
+        if reason := self._changed_code(self.ledger.manifest, skip=checked_before):
+            raise _foreign(self.ledger.folder, reason)
         numbers = [self.ledger.enrol(cell, self.keys) for cell in cells]
-        self._cells |= zip(numbers, cells, strict=True)
+        for number, cell in zip(numbers, cells, strict=True):
+            self.cells[number] = cell._replace(
+                scale=self.ledger.manifest["cells"][number].get("scale")
+            )
         return np.array(numbers)
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether the enrolled cells run none of a user's code."""
+        return self._code.is_built_in
+
+    def set_scale(self, number: int, scale: float, error: float) -> None:
+        self.cells[number] = self.cells[number]._replace(scale=scale)
+        self.ledger.manifest["cells"][number] |= {"scale": scale, "scale_error": error}
+
+    def try_out(self, cells: list[Cell], counts: Ints, first: int) -> pd.DataFrame:
+        """A row for each of so many runs of each cell, from that replicate. None is recorded."""
+        runs, parts = replicated(np.arange(len(cells)), counts) + np.array([0, first]), []
+        for outcome in filter(None, self._outcomes(runs, dict(enumerate(cells)), ())):
+            parts.append(outcome.runs)
+            if self._options.on_progress:
+                self._options.on_progress(sum(map(len, parts)), len(runs))
+        self._check_stop()
+        return batches.join(parts).to_pandas().sort_values(["cell", "replicate"])
 
     def run(self, runs: Ints) -> None:
         """Make those of the (cell, replicate) rows that are not on record."""
         self._asked.append(runs)
-        missing = self.ledger.missing(runs, self._options.keep_rounds)
+        missing = self.ledger.missing(runs, self._keep)
         done, report = len(runs) - len(missing), self._options.on_progress
         try:
             if len(missing):
                 self.ledger.save_manifest(finished=False)
-            for outcome in self._outcomes(missing) if len(missing) else ():
+            for outcome in self._outcomes(missing, self.cells, self._keep) if len(missing) else ():
                 self.ledger.add(outcome)
                 if outcome:
                     done, self.made = done + len(outcome.runs), self.made + len(outcome.runs)
@@ -151,8 +189,7 @@ class Runner:
                     f"{self.ledger.folder}: {error.strerror or error}; {advice}"
                 ) from None
             raise
-        if self._stop.is_set():
-            raise SweepInterrupted(self.result(finished=False))
+        self._check_stop()
 
     def measure(self, runs: Ints, metrics: Iterable[str] = ()) -> pd.DataFrame:
         """Run them and give a row for each, with its `cell`. The metrics must be among them."""
@@ -165,17 +202,22 @@ class Runner:
             figures[metric] = figures.get(metric, np.nan)
         return figures
 
-    def result(self, finished: bool = True) -> Sweep:
+    def result(self, finished: bool = True, remarks: Iterable[str] = ()) -> Sweep:
         """All that was asked for. The folder's CSV files are brought up to date."""
-        place = np.zeros(max(self._cells) + 1, int)
-        place[list(self._cells)] = np.arange(len(self._cells))
+        place = np.zeros(max(self.cells) + 1, int)
+        place[list(self.cells)] = np.arange(len(self.cells))
         asked = np.concatenate(self._asked)
         asked = asked[np.unique(place[asked[:, 0]] << 32 | asked[:, 1], return_index=True)[1]]
         for name, digest in usercode.Named(self._names, self._model).digests.items():
             accepted = self.ledger.manifest["code"][name]  # runs may have filled a log or a cache
             accepted[1:] = [] if digest == accepted[0] else [digest]
-        self.ledger.save_manifest(finished=finished)
         study = Sweep.of(self.ledger, asked, self.keys)
+        is_about_money = bool(self._hold) or "target" in self._question
+        found = caveats.every(self.scenario, list(self.cells.values()), study, is_about_money)
+        study.finished, study.remarks = finished, [*remarks, *found]
+        is_whole = finished and study.failures.empty
+        overwriting = self.ledger.manifest.get("overwriting", False) and not is_whole
+        self.ledger.save_manifest(finished=finished, remarks=study.remarks, overwriting=overwriting)
         study.reused = len(study.runs) - self.made
         if self.ledger.folder:
             study.others = len(self.ledger.made()) - len(study.runs)
@@ -184,6 +226,10 @@ class Runner:
             save_tables(self.ledger.folder, runs=whole.runs, **summary)
         return study
 
+    def _check_stop(self) -> None:
+        if self._stop.is_set():
+            raise SweepInterrupted(self.result(finished=False))
+
     def _open(self) -> None:
         manifest = {
             "provenance": files.provenance() | {"source": usercode.product_digest()},
@@ -191,7 +237,9 @@ class Runner:
             "factors": self.keys,
             "warmup": self.warmup,
             "question": self._question,
-            "seeds": f"{batches.seed_of(self.scenario.seed, 0)} + replicate",
+            "hold": self._hold,
+            "overwriting": self._options.overwrite,
+            "seeds": f"{seed_of(self.scenario.seed, 0)} + replicate",
             "code": {},
             "finished": False,
             "cells": [],
@@ -206,30 +254,40 @@ class Runner:
             out = f"outputs/{out.stem}-{designs.digest([store.identity(manifest), own])[:8]}"
         folder = None if out is None else Path(out)
         stored = folder and self._stack.enter_context(store.claim(folder, self._options.overwrite))
-        if stored and (reason := store.difference(stored, manifest)):
+        reason = stored and (store.difference(stored, manifest) or self._changed_code(stored))
+        resumes = stored and stored.get("overwriting") and not reason  # it has overwritten already
+        if folder and self._options.overwrite and not resumes:
+            store.clear(folder)
+            stored = None
+        elif reason:
             raise _foreign(folder, reason)
         self.ledger = Ledger(stored or manifest, folder)
 
-    def _check_code(self, skip: Container[str]) -> None:
+    def _changed_code(self, manifest: store.Manifest, skip: Container[str] = ()) -> str | None:
         for name, digest in self._code.digests.items():
-            accepted = self.ledger.manifest["code"].setdefault(name, [digest])
-            if name not in skip and digest not in accepted:
-                raise _foreign(self.ledger.folder, f"the {name}, or a value it uses, has changed")
+            if digest not in manifest["code"].setdefault(name, [digest]) and name not in skip:
+                return f"the {name}, or a value it uses, has changed"
+        return None
 
-    def _outcomes(self, runs: Ints) -> Iterator[batches.Finished | None]:
+    def _outcomes(
+        self, runs: Ints, cells: dict[int, Cell], keep: tuple[str, ...]
+    ) -> Iterator[batches.Finished | None]:
         """Work here until it is plain that a pool would pay."""
-        dispatch = Dispatch(runs, self._batch, self._stop)
+        dispatch = Dispatch(runs, partial(self._batch, cells, keep), self._stop)
         jobs = self._options.jobs or cpu_count()
         may_start = jobs > 1 and not self._pool
         isolate = self._options.jobs and not self._code.is_built_in
-        is_long = self._guess(runs) > POOL_SECONDS or self._seconds_here > 2 * POOL_SECONDS
+        is_long = _guess(runs, cells) > POOL_SECONDS or self._seconds_here > 2 * POOL_SECONDS
         if may_start and (isolate or (is_long and len(runs) > 1)):
             self._start_local(jobs)
         for outcome in () if self._pool else dispatch.here():
             yield outcome
             self._seconds_here += outcome.seconds
+            self._runs_here += len(outcome.runs)
             pace = outcome.seconds / max(len(outcome.runs), 1)
-            is_warm = self.made > 1 or outcome.seconds > POOL_SECONDS  # the first loads kernels
+            is_warm = (
+                self._runs_here > 1 or outcome.seconds > POOL_SECONDS
+            )  # the first loads kernels
             if may_start and is_warm and len(dispatch) > 1 and pace * len(dispatch) > POOL_SECONDS:
                 may_start = False
                 if self._start_local(jobs):
@@ -237,12 +295,6 @@ class Runner:
         if self._pool:
             self._packed = self._packed or self._code.pack()
             yield from dispatch.on(self._pool)
-
-    def _guess(self, runs: Ints) -> float:
-        """Seconds that the runs take at least."""
-        numbers, counts = np.unique(runs[:, 0], return_counts=True)
-        cells = (self._cells[number] for number in numbers)
-        return counts @ np.array([c.rounds * (5e-5 + 2e-9 * c.responses) for c in cells])
 
     def _start_local(self, jobs: int) -> bool:
         """Code that cannot travel stays here, unless jobs were asked for."""
@@ -259,13 +311,23 @@ class Runner:
         self._pool = pool
         self._stack.callback(pool.close)
 
-    def _batch(self, runs: list[batches.Run]) -> batches.Batch:
-        changes = {cell: self._cells[cell].changes for cell, _ in runs}
-        warmup, keep = self.warmup, self._options.keep_rounds
+    def _batch(
+        self, cells: dict[int, Cell], keep: tuple[str, ...], runs: list[batches.Run]
+    ) -> batches.Batch:
+        changes = {number: cells[number].changes for number, _ in runs}
+        scales = {number: cells[number].scale for number in changes}
         code, model = (self._packed, None) if self._pool else (b"", self._model)
         return batches.Batch(
-            self.scenario, changes, runs, warmup, keep, code, batches.product(), model
+            self.scenario, changes, scales, runs, self.warmup, keep, code, batches.product(), model
         )
+
+
+def _guess(runs: Ints, cells: dict[int, Cell]) -> float:
+    """Seconds that the runs take at least."""
+    numbers, counts = np.unique(runs[:, 0], return_counts=True)
+    return counts @ np.array(
+        [cells[n].rounds * (5e-5 + 2e-9 * cells[n].responses) for n in numbers]
+    )
 
 
 def check_size(runs: int) -> None:
@@ -282,11 +344,11 @@ def replicated(cells: Ints, counts: Ints | int) -> Ints:
 
 
 def save_tables(folder: Path, **tables: pd.DataFrame) -> None:
-    with files.staged(folder) as scratch:
+    with files.staged(folder, f"{next(iter(tables))}.csv") as scratch:
         for name, table in tables.items():
             files.write_csv(table, scratch / f"{name}.csv")
 
 
 def _foreign(folder: Path | None, reason: str) -> InputError:
-    advice = "choose another folder, or overwrite"
+    advice = "choose another folder (to overwrite deletes its runs)"
     return InputError(f"{folder} holds a different experiment: {reason}; {advice}")

@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -13,15 +13,15 @@ import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
 
 from crowdabm.errors import InputError
-from crowdabm.experiments.execution.batches import join
+from crowdabm.experiments.execution.batches import KEPT, join
 from crowdabm.results import files
 from crowdabm.scenario import paths
 from crowdabm.scenario.schema import check_format
 
 MANIFEST = "manifest.json"
 FILES = (
-    *(MANIFEST, "runs", "rounds", "runs.csv", "summary.csv", "compare.csv", "indices.csv"),
-    *("designs.csv", "best.toml", "report.html"),
+    *(MANIFEST, "runs", *KEPT, "runs.csv", "summary.csv", "compare.csv", "indices.csv"),
+    *("designs.csv", "best.toml", "safe.toml", "report.html"),
 )
 FULL_BYTES = 32_000_000
 """A part of this size is not merged again."""
@@ -82,12 +82,22 @@ def claim(folder: Path, overwrite: bool) -> Iterator[Manifest | None]:
         lock.acquire()
     except Timeout:
         raise InputError(f"{folder}: another sweep is writing here") from None
+    except (OSError, NotImplementedError) as error:
+        cause = getattr(error, "strerror", None) or "it has no locks"
+        raise InputError(
+            f"{folder}: cannot be locked against other sweeps ({cause}); "
+            "choose a folder on another file system"
+        ) from None
     try:
-        for scratch in [*folder.glob(".writing-*"), *folder.glob("r*s/.writing-*")]:
+        for scratch in [
+            *folder.glob(".writing-*"),
+            *(s for name in ("runs", *KEPT) for s in folder.glob(f"{name}/.writing-*")),
+        ]:
             shutil.rmtree(scratch, ignore_errors=True)
-        if overwrite:
-            _clear(folder)
-        yield read_manifest(folder) if (folder / MANIFEST).exists() else None
+        manifest = None
+        with suppress(InputError) if overwrite else nullcontext():
+            manifest = read_manifest(folder) if (folder / MANIFEST).exists() else None
+        yield manifest
     finally:
         lock.release()
 
@@ -123,6 +133,7 @@ def identity(manifest: Manifest) -> dict[str, Any]:
         "the digest of crowdabm's source": manifest["provenance"].get("source"),
         "the list of factors": varied,
         "warmup": manifest["warmup"],
+        "hold": manifest.get("hold"),
         **manifest["question"],
         **{
             key: value
@@ -140,7 +151,7 @@ def difference(stored: Manifest, asked: Manifest) -> str | None:
     return None
 
 
-def _clear(folder: Path) -> None:
+def clear(folder: Path) -> None:
     """The manifest goes last, so that no run outlives the record of what made it."""
     for name in reversed(FILES):
         if (folder / name).is_dir():
@@ -177,11 +188,11 @@ def _opened(file: Path) -> Iterator[pq.ParquetFile]:
     except (pa.ArrowException, OSError) as error:
         if getattr(error, "errno", None):
             raise
-        raise InputError(f"{file}: damaged; delete it, and the sweep remakes its runs") from None
+        raise InputError(f"{file}: damaged; move it away, and the sweep remakes its runs") from None
 
 
 def _write_whole(path: Path, write: Callable[[BinaryIO], object]) -> None:
-    with files.staged(path.parent) as scratch, (scratch / path.name).open("wb") as file:
+    with files.staged(path.parent, path.name) as scratch, (scratch / path.name).open("wb") as file:
         write(file)
         file.flush()
         os.fsync(file.fileno())

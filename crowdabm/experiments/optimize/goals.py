@@ -1,10 +1,12 @@
 """What a design is judged on, and what is asked of it."""
 
+from collections.abc import Callable
 from typing import Self
 
 import numpy as np
 import pandas as pd
 from pydantic import Field, model_validator
+from scipy.special import ndtr
 
 from crowdabm.rules.arrays import Bools, Floats, Ints
 from crowdabm.scenario.table import Table
@@ -49,6 +51,24 @@ class Goal(Table):
         """With every figure better by its `errors`."""
         return self.shortfall(hopeful(figures, errors)) == 0
 
+    def chance(self, figures: Floats, doubt: Floats) -> Floats:
+        """That the limits are met, where each figure is normal with its `doubt` as deviation."""
+        limits = np.array(
+            [self.target or -np.inf, self.budget or np.inf, self.min_wage or -np.inf, MOST_IDLE]
+        )
+        room = np.where(np.isinf(limits), np.inf, _BETTER * (figures - limits))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            each = np.where(doubt > 0, ndtr(room / doubt), room >= 0)
+        return np.nan_to_num(each).prod(axis=-1)
+
+    def allowing_for(self, reach: Callable[[Floats], Floats]) -> "Goal":
+        """With the least target that still holds when Pc is lower by its `reach`."""
+        assert self.target
+        pc = np.linspace(self.target, 1, 2001)
+        return self.model_copy(
+            update={"target": float(pc[pc - reach(pc) >= self.target].min(initial=1.0))}
+        )
+
     @property
     def floor(self) -> "Goal":
         """The limits that hold whatever is asked."""
@@ -56,7 +76,11 @@ class Goal(Table):
 
     def __str__(self) -> str:
         within = f" for at most {self.budget:g} a task" if self.budget else ""
-        aim = f"The cheapest design with Pc ≥ {self.target:g}" if self.target else "The best Pc"
+        aim = (
+            f"The cheapest design with a Pc of at least {self.target:g}"
+            if self.target
+            else "The best Pc"
+        )
         return f"{aim}{within}, paying honest workers at least {self.min_wage:g} an hour"
 
 
@@ -66,9 +90,8 @@ def hopeful(figures: Floats, errors: Floats | float) -> Floats:
 
 def figures_of(runs: pd.DataFrame, warmup: int, rounds: Floats) -> Floats:
     """(runs, FIGURES). A run that failed has none, and one without work has only `idle`."""
-    pc, cost, tasks, wage = runs.reindex(columns=["pc", "cost", "tasks", "honest_wage"]).T.values
-    per_task = pd.Series(cost) / pd.Series(tasks)
-    figures = np.column_stack([pc, per_task, wage, runs["rounds_idle"] / (rounds - warmup)])
+    idle = runs["rounds_idle"] / (rounds - warmup)
+    figures = np.column_stack([runs.reindex(columns=FIGURES[:IDLE]), idle])
     return np.where(np.isfinite(figures), figures, np.nan)
 
 

@@ -1,6 +1,6 @@
 """The cheapest design that reaches a Pc, or the best Pc for a budget."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Unpack
@@ -21,7 +21,6 @@ from crowdabm.experiments.sweep_result import Sweep
 from crowdabm.results import files
 from crowdabm.results.display import Displayed, count
 from crowdabm.results.intervals import half_width
-from crowdabm.rules.arrays import Floats
 from crowdabm.scenario.schema import Scenario, checked
 from crowdabm.scenario.table import Table
 
@@ -44,10 +43,13 @@ class Optimum(Displayed):
     scenario: Scenario | None
     """The winner, ready to run."""
     confirmed: pd.DataFrame
-    """The winner's figures on fresh seeds: `runs`, `mean`, `low` and `high`."""
+    """The winner's figures on fresh seeds: `runs`, `mean`, `low` and `high`. For a market fitted
+    to a pilot, `real_pc` is Pc with an interval that counts the pilot's own uncertainty too."""
     designs: pd.DataFrame
     """Every design that was tried, with its means in the search, cheapest first."""
     sweep: Sweep
+    safe: "Optimum | None" = None
+    """For a market fitted to a pilot: the search for a design whose `real_pc` meets the target."""
 
     @property
     def frontier(self) -> pd.DataFrame:
@@ -56,16 +58,23 @@ class Optimum(Displayed):
 
     @property
     def notes(self) -> list[str]:
-        return [*(self._doubts() if self.best else self._excuses()), *self.sweep.notes]
+        return [*(self._on_the_pilot() if self.best else self._excuses()), *self.sweep.notes]
 
-    def _doubts(self) -> Iterator[str]:
-        limits = {"pc": self.goal.target, "cost_per_task": self.goal.budget}
-        for name, limit in limits.items():
-            if limit and self.confirmed["low"][name] < limit < self.confirmed["high"][name]:
-                yield (
-                    f"A close call: the winner's mean {name} is on the right side of {limit:g}, "
-                    "but its interval includes it. Raise confirm, or ask for some margin."
-                )
+    def _on_the_pilot(self) -> Iterator[str]:
+        if not self.safe:
+            return
+        _, _, low, high = self.confirmed.loc["real_pc"]
+        doubt = (
+            f"The market is fitted to a pilot. Counting the pilot's own uncertainty, the winner's "
+            f"real Pc lies from {low:.3f} to {high:.3f}."
+        )
+        if self.safe.best is None:
+            yield f"{doubt} No design tried is safe against that; widen the ranges or the pilot."
+        elif self.safe.best == self.best:
+            yield f"{doubt} So it is safe against that."
+        else:
+            cost, levels = self.safe.confirmed["mean"]["cost_per_task"], self.safe.best
+            yield f"{doubt} The safe design is {designs.name_cell(levels)}, at {cost:.4g} a task."
 
     def _excuses(self) -> Iterator[str]:
         table, goal = self.designs, self.goal
@@ -87,8 +96,8 @@ class Optimum(Displayed):
             yield f"{none} pays the floor within the budget; the cheapest costs {least:.4g} a task."
         else:
             closest = affordable.loc[affordable["pc"].idxmax()]
-            failure = f"reaches Pc ≥ {goal.target:g}" if goal.target else "keeps to the limits"
-            fresh = " on fresh seeds" if table["fresh_runs"].any() else ""
+            failure = f"reaches a Pc of {goal.target:g}" if goal.target else "keeps to the limits"
+            fresh = " with 95% confidence on fresh seeds" if table["fresh_runs"].any() else ""
             levels = ", ".join(f"{key} = {closest[key]}" for key in self.factors)
             yield f"{none} {failure}{fresh}. The closest had Pc {closest['pc']:.3f}, with {levels}."
 
@@ -107,15 +116,16 @@ def optimize(
     min_wage: float = MEDIAN_WAGE,
     trials: int | None = None,
     replicates: int = 30,
-    confirm: int = 100,
+    confirm: int = 1000,
     **running: Unpack[Running],
 ) -> Optimum:
     """Find the least cost per task at which Pc reaches `target`, or the best Pc within `budget`.
 
     `factors` maps dotted keys to (low, high) tuples or lists of levels. Honest workers' mean
     hourly pay must reach `min_wage`. The search tries `trials` designs (default: a fifth of the
-    space, but 60 to 240) with up to `replicates` runs each, and checks the winner with up to
-    `confirm` runs on fresh seeds. `on_progress` counts designs. The rest is as in `sweep`.
+    space, but 60 to 240) with up to `replicates` runs each, and the winner's 95% intervals on
+    up to `confirm` fresh seeds all meet the goal. `on_progress` counts designs.
+    The rest is as in `sweep`.
     """
     goal = Goal.from_dict({"target": target, "budget": budget, "min_wage": min_wage})
     plan = _SearchPlan.from_dict({"trials": trials, "replicates": replicates, "confirm": confirm})
@@ -136,24 +146,25 @@ def optimize(
     with Runner(lean, list(parsed), question, **running) as runner:
         _check_levels(runner, space, parsed)
         search = Search(runner, space, goal, plan.replicates)
-        while len(search.candidates) < trials and len(search.tried) < 5 * trials + 200:
-            if not search.explore(trials - len(search.candidates)):
-                break
-            if report:
-                report(len(search.candidates), trials)
+        _explore(search, trials, report)
         if not search.candidates:
             raise InputError("the ranges hold next to no valid scenario; narrow them")
         search.firm_up_frontier(min(FRONTIER_RUNS, plan.replicates))
         winner = search.confirm(plan.confirm)
-        result = Optimum(
-            goal,
-            parsed,
-            best=winner.cell.changes if winner else None,
-            scenario=scenario.replace(winner.cell.changes) if winner else None,
-            confirmed=_intervals(winner.fresh if winner else None),
-            designs=_designs_table(search, goal, list(parsed), winner, plan.replicates),
-            sweep=runner.result(),
+        found = [(goal, winner, winner and search.fresh_runs(winner))]
+        if winner and goal.target and (pilot := scenario.pilot):
+            questions = scenario.replace(winner.cell.changes).task.questions
+            cautious = goal.allowing_for(lambda pc: pilot.reach(pc, questions))
+            search.aim_at(cautious)
+            _explore(search, min(space.size, len(search.candidates) + trials // 3), report)
+            safest = search.confirm(plan.confirm)
+            found.append((cautious, safest, safest and search.fresh_runs(safest)))
+        table, study = (
+            _designs_table(search, goal, list(parsed), winner, plan.replicates),
+            runner.result(),
         )
+        result, *safe = (_optimum(*pair, scenario, parsed, table, study) for pair in found)
+        result.safe = safe[0] if safe else None
         _save(result)
     warn_of_failures(result.sweep)
     return result
@@ -176,16 +187,35 @@ def _check_levels(runner: Runner, space: Space, parsed: dict[str, factor.Factor]
             settings[:, axis] = others
 
 
-def _intervals(figures: Floats | None) -> pd.DataFrame:
+def _explore(search: Search, trials: int, report: Callable[[int, int], object] | None) -> None:
+    while len(search.candidates) < trials and len(search.tried) < 5 * trials + 200:
+        if not search.explore(trials - len(search.candidates)):
+            break
+        if report:
+            report(len(search.candidates), trials)
+
+
+def _optimum(
+    goal: Goal,
+    winner: Candidate | None,
+    fresh: Any,
+    scenario: Scenario,
+    factors: dict[str, factor.Factor],
+    table: pd.DataFrame,
+    study: Sweep,
+) -> Optimum:
     names = pd.Index(FIGURES[:3], name="metric")
-    if figures is None:
-        return pd.DataFrame(columns=["runs", "mean", "low", "high"], index=names[:0])
-    shown = figures[:, :3]
-    mean, reach = shown.mean(axis=0), half_width(shown.std(axis=0, ddof=1), len(shown))
-    high = np.minimum(mean + reach, [1, np.inf, np.inf])
-    return pd.DataFrame(
-        {"runs": len(shown), "mean": mean, "low": mean - reach, "high": high}, names
-    )
+    if winner is None:
+        none = pd.DataFrame(columns=["runs", "mean", "low", "high"], index=names[:0])
+        return Optimum(goal, factors, None, None, none, table, study)
+    best, runs = scenario.replace(winner.cell.changes), fresh.rename_axis(columns="metric")
+    mean, reach = runs.mean(), half_width(runs.std(), len(runs))
+    if best.pilot:
+        mean["real_pc"] = mean["pc"]
+        reach["real_pc"] = np.hypot(reach["pc"], best.pilot.reach(mean["pc"], best.task.questions))
+    high = (mean + reach).mask(mean.index.str.endswith("pc") & (mean + reach > 1), 1.0)
+    confirmed = pd.DataFrame({"runs": len(runs), "mean": mean, "low": mean - reach, "high": high})
+    return Optimum(goal, factors, winner.cell.changes, best, confirmed, table, study)
 
 
 def _designs_table(
@@ -213,7 +243,8 @@ def _designs_table(
 def _save(result: Optimum) -> None:
     if folder := result.sweep.folder:
         save_tables(folder, designs=result.designs)
-        with files.staged(folder) as scratch:
-            if result.scenario:
-                text = f"# {result.goal}.\n{result.scenario.to_toml()}"
-                (scratch / "best.toml").write_text(text, encoding="utf-8")
+        with files.staged(folder, "best.toml") as scratch:
+            for name, found in {"best.toml": result, "safe.toml": result.safe}.items():
+                if found and found.scenario:
+                    text = f"# {found.goal}.\n{found.scenario.to_toml()}"
+                    (scratch / name).write_text(text, encoding="utf-8")

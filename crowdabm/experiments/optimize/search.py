@@ -1,9 +1,11 @@
 """The search for a design: propose, screen, race the contenders, and confirm on fresh seeds."""
 
+import math
 from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from crowdabm.errors import InputError
 from crowdabm.experiments.designs import Cell
@@ -22,10 +24,11 @@ DOUBT = 2.5
 """Standard errors within which a design keeps its chance."""
 SPACING = 0.05
 """While exploring, designs keep this far apart, as a share of a range."""
-MARGINS = (-1.5, -1, -0.5, 0, 0, 0.5, 0.5, 1, 1.5, 2, 3)
-"""Standard errors by which each finalist in turn must be expected to clear the limits."""
-CAUTION = 1.5 * (np.arange(len(FIGURES)) == WAGE)
-"""Added to each margin, since the wage must clear its floor with its whole interval."""
+_SURE = np.arange(len(FIGURES)) != IDLE
+"""The figures whose whole interval must meet the goal."""
+FINALISTS = 12
+WORTH_A_TRY = 0.01
+"""The least saving, times its chance of being confirmed, for which a winner is challenged."""
 
 
 @dataclass(eq=False)
@@ -47,6 +50,7 @@ class Search:
         self._rng = np.random.default_rng([runner.scenario.seed, 1])
         self._by_cell: dict[str, Candidate] = {}
         self._bias = np.zeros(len(FIGURES))
+        self._judged: set[Candidate] = set()
         self.tried: dict[Point, Candidate | None] = {}
         """None where the levels make no valid scenario together."""
 
@@ -81,26 +85,43 @@ class Search:
             places = places[np.linspace(0, len(places) - 1, min(len(places), 10), dtype=int)]
             self._run({self.candidates[n]: enough for n in places if runs[n] < enough})
 
-    def confirm(self, most: int) -> Candidate | None:
-        """The first finalist to meet the goal on fresh seeds, and on all of its seeds together.
+    def aim_at(self, goal: Goal) -> None:
+        """Go on, with all that is known, towards another goal."""
+        self._goal, self._judged = goal, set()
 
-        One that fails shows how far the search's seeds flattered it and its rivals.
+    def confirm(self, most: int) -> Candidate | None:
+        """The best finalist whose 95% intervals, on up to `most` fresh seeds, all meet the goal.
+
+        Each finalist also shows how far the search's own seeds flattered it and its rivals.
         """
-        gaps: list[Floats] = []
-        for margin in MARGINS:
+        # In the search's own errors. A closer call than this is for designs that cannot be trimmed.
+        winner, margin = None, 2 * math.sqrt(self._replicates / min(most, 250))
+        for attempt in range(FINALISTS):
+            caution = 0 if winner else attempt / 2
             for _ in range(2 if self._space.is_fine else 0):  # trim to the limits as they now look
                 for spare in (0, 0.5, 1):
-                    self._enter(self._predict(self._goal, margin + spare, spacing=0))
+                    self._enter(self._predict(self._goal, margin + caution + spare, spacing=0))
                 self._screen()
-                self._race(1, margin)
-            for _ in range(2 if gaps else 10):
+                self._race(1, margin + caution)
+            for _ in range(2 if attempt else 10):
                 self._race(3, margin)
-            if (finalist := self._finalist(margin)) is None or self._holds(finalist, most):
-                return finalist
-            overall = np.vstack([finalist.searched, finalist.fresh]).mean(axis=0)
-            gaps.append(np.nan_to_num(overall - finalist.mean))
-            self._bias = np.mean(gaps, axis=0)
-        return None
+            if (finalist := self._finalist(most, winner, is_last=attempt >= FINALISTS - 2)) is None:
+                break
+            self._judged.add(finalist)
+            if self._holds(finalist, most):
+                winner = finalist
+            known = [c for c in self.candidates if len(c.fresh)]
+            gaps = [np.vstack([c.searched, c.fresh]).mean(axis=0) - c.mean for c in known]
+            self._bias = np.average(np.nan_to_num(gaps), 0, [len(c.fresh) for c in known])
+        return winner
+
+    def fresh_runs(self, finalist: Candidate) -> pd.DataFrame:
+        """Its figures on fresh seeds, with the spammers' pay where there are any."""
+        runs = replicated(np.array([finalist.number]), len(finalist.fresh)) + np.array([0, FRESH])
+        figures = self._runner.ledger.figures(runs).reindex(
+            columns=[*FIGURES[:IDLE], "spammer_wage"]
+        )
+        return figures if figures["spammer_wage"].notna().all() else figures[FIGURES[:IDLE]]
 
     def estimates(self) -> tuple[Floats, Floats, Ints]:
         """Each design's means, their standard errors and its runs. Few runs borrow their spread."""
@@ -119,30 +140,41 @@ class Search:
             runs,
         )
 
-    def _finalist(self, margin: float) -> Candidate | None:
-        """The best design that clears the limits by the margin, or else the nearest to doing so."""
+    def _finalist(self, most: int, winner: Candidate | None, is_last: bool) -> Candidate | None:
+        """The design with the most to gain, times its chance of being confirmed."""
         means, errors, runs = self.estimates()
-        has_chance = self._goal.is_met(means, DOUBT * errors) | self._goal.is_met(
-            means - self._bias
-        )
-        places = np.flatnonzero(has_chance & (runs >= min(8, self._replicates)) & ~self._rejected())
-        if not len(places):
+        fresh_errors = np.nan_to_num(errors) * np.sqrt(runs / most)[:, None]
+        doubt = np.hypot(np.nan_to_num(errors), fresh_errors)
+        chance = self._goal.chance(goals.hopeful(means, -2 * _SURE * fresh_errors), doubt)
+        chance *= (runs >= min(8, self._replicates)) & ~self._is_judged()
+        objective = np.nan_to_num(self._goal.objective(means), nan=100)
+        if winner:
+            gain = chance * (objective[self.candidates.index(winner)] - objective)
+            return self.candidates[gain.argmax()] if gain.max() > WORTH_A_TRY else None
+        if chance.max() < 0.02:
             return None
-        shortfall = self._goal.shortfall(goals.hopeful(means, -(margin + CAUTION) * errors))
-        order = np.lexsort((self._goal.objective(means)[places], shortfall[places]))
-        return self.candidates[places[order[0]]]
+        fallback = objective[chance >= 0.9 * chance.max()].min()
+        gain = chance * (fallback - objective + 0.05)
+        return self.candidates[(chance if is_last else gain).argmax()]
 
     def _holds(self, finalist: Candidate, most: int) -> bool:
-        runs = min(20, most)
+        """It ends early on a margin half as wide again as needed, or with no hope left."""
+        runs = max(min(20, most), len(finalist.fresh))
         while True:
             (finalist.fresh,) = self._measure({finalist: runs}, FRESH)
-            mean = finalist.fresh.mean(axis=0)
-            reach = half_width(np.nan_to_num(finalist.fresh.std(axis=0, ddof=1)), runs)
-            is_clear = self._goal.is_met(mean, 1.5 * reach) == self._goal.is_met(mean, -1.5 * reach)
-            if is_clear or runs == most:
-                overall = np.vstack([finalist.searched, finalist.fresh]).mean(axis=0)
-                is_fair = self._goal.is_met(mean, -reach * (CAUTION > 0))
-                return bool(is_fair and self._goal.is_met(overall))
+            mean, spread = (
+                finalist.fresh.mean(axis=0),
+                np.nan_to_num(finalist.fresh.std(axis=0, ddof=1)),
+            )
+            reach = half_width(spread, runs) * _SURE
+            if self._goal.is_met(mean, -reach * (1 if runs == most else 1.5)):
+                return True
+            at_the_end = goals.hopeful(mean, -half_width(spread, most) * _SURE)
+            if (
+                runs == most
+                or self._goal.chance(at_the_end, spread * math.sqrt(1 / runs - 1 / most)) < 0.01
+            ):
+                return False
             runs = min(2 * runs, most)
 
     def _enter(self, point: Point | None) -> None:
@@ -177,11 +209,11 @@ class Search:
         """Give more runs to the most promising designs that may yet win."""
         means, errors, runs = self.estimates()
         is_done, final_errors = runs >= self._replicates, self._final_errors()
-        is_safe = is_done & self._goal.is_met(means, -max(margin, 1) * errors) & ~self._rejected()
+        is_safe = is_done & self._goal.is_met(means, -(margin + 1) * errors) & ~self._is_judged()
         to_beat = self._goal.objective(means[is_safe]).min(initial=np.inf)
         may_win = self._goal.objective(goals.hopeful(means, DOUBT * errors)) < to_beat
         places = np.flatnonzero(may_win & self._goal.is_met(means, DOUBT * errors) & ~is_done)
-        loss = self._loss(self._goal, goals.hopeful(means, -(margin + CAUTION) * final_errors))
+        loss = self._loss(self._goal, goals.hopeful(means, -margin * final_errors))
         chosen = places[np.argsort(loss[places], kind="stable")[:width]]
         self._run({self.candidates[n]: min(4 * runs[n], self._replicates) for n in chosen})
 
@@ -201,17 +233,15 @@ class Search:
                 counts[: len(figures) - 1] += 1
         return np.exp((steps / counts)[::-1].cumsum(axis=0)[::-1])
 
-    def _rejected(self) -> Bools:
-        return np.array([len(c.fresh) > 0 for c in self.candidates], bool)
+    def _is_judged(self) -> Bools:
+        return np.array([c in self._judged for c in self.candidates], bool)
 
     def _predict(self, aim: Goal, margin: float, spacing: float) -> Point | None:
         """Cost and wage are fitted as logarithms, in which they are nearly planes."""
         means, _, runs = self.estimates()
         if not (known := np.isfinite(means[:, COST])).any():
             return None
-        spare = (margin + CAUTION) * self._final_errors()[known][
-            self._loss(aim, means[known]).argmin()
-        ]
+        spare = margin * self._final_errors()[known][self._loss(aim, means[known]).argmin()]
 
         def loss(fitted: Floats) -> Floats:
             figures = fitted.copy()

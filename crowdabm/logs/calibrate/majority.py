@@ -78,6 +78,24 @@ def predicted(fit: CrowdFit, sizes: Sequence[int]) -> Floats:
     return in_market(fit, fit.questions.values, sizes) @ fit.questions.weights
 
 
+def errors(fit: CrowdFit, evidence: MarkedLog, sizes: Sequence[int]) -> Floats:
+    """Standard errors of `predicted`, from which questions and which workers the log happens on.
+
+    Past the log's own sizes, the questions' part stays at its last value.
+    """
+    by_questions = (
+        in_log(evidence.by_question[:, evidence.scored[0]])["error"].reindex(sizes).ffill()
+    )
+    right, answers = evidence.records
+    mean = right.sum() / answers.sum()
+    gaps = right - mean * answers
+    beyond_luck = gaps @ gaps - mean * (1 - mean) * answers.sum()
+    shift = np.sqrt(max(beyond_luck, 0)) / answers.sum()
+    shrunk = 0.5 + (fit.accuracy.values - 0.5) * max(1 - shift / max(abs(mean - 0.5), 1e-9), 0)
+    worse = replace(fit, accuracy=fit.accuracy._replace(values=shrunk))
+    return np.hypot(by_questions.to_numpy(), predicted(fit, sizes) - predicted(worse, sizes))
+
+
 def reconcile(fit: CrowdFit, evidence: MarkedLog) -> CrowdFit:
     """The nearest fit that skips as often as the log, and whose votes are right as often.
 

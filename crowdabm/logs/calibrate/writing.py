@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from crowdabm.logs.calibrate import majority
 from crowdabm.logs.calibrate.confidence import Miscalibration
 from crowdabm.logs.calibrate.evidence import MarkedLog, typical
 from crowdabm.logs.calibrate.fitting import CrowdFit
@@ -40,6 +41,7 @@ def scenario_file(
         lines.append(_key(key, getattr(defaults.payment, key), DEFAULT))
     lines += ["", "[requester]", _key("fusion", "majority", "the rule that the fit is checked on")]
     lines += [_key("compare", []), "", *_questions(fit), "", *_crowd(fit, confidence)]
+    lines += ["", *_pilot(fit, evidence)]
     return "\n".join([*lines, "", "[provenance]", _key("format", FORMAT), ""])
 
 
@@ -101,6 +103,17 @@ def _crowd(fit: CrowdFit, confidence: Miscalibration | None) -> Iterator[str]:
         yield from ("", "# They skip everything, whether lazy or timid.", "[crowd.skippers]")
         yield from (_key("kind", "spammer"), _key("count", skippers, "fitted"))
         yield _key("strategy", "skip")
+
+
+def _pilot(fit: CrowdFit, evidence: MarkedLog) -> Iterator[str]:
+    sizes = ", ".join(map(str, majority.SIZES))
+    yield from _comment(
+        f"A majority's accuracy with {sizes} answers, and its standard error given the log's size. "
+        "`crowdabm optimize` allows for it."
+    )
+    yield "[pilot]"
+    yield _key("accuracy", majority.predicted(fit, majority.SIZES).round(4).tolist(), "fitted")
+    yield _key("error", majority.errors(fit, evidence, majority.SIZES).round(4).tolist(), "fitted")
 
 
 def _spread(key: str, spread: Spread, length: int) -> str:

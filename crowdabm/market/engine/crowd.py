@@ -56,6 +56,8 @@ class Crowd:
     def __init__(self, host: Any, settings: Scenario, seed: int) -> None:
         self.host, self.settings, self.seed = host, settings, seed
         self.round = 0
+        self.last_write = 0
+        """The last round during or after which anyone joined, left or was changed."""
         self.groups = dict(settings.crowd)
         self.classes: list[Any] = []
         self.columns: dict[str, Any] = {name: np.empty(0, sort) for name, sort in _COLUMNS.items()}
@@ -102,6 +104,7 @@ class Crowd:
 
     def write(self, column: str, rows: Values, values: Values) -> None:
         """Change a column, and forget what was derived from it."""
+        self.last_write = self.round
         if column == "pace":
             self.outcomes.settle()
         elif column == "fixed threshold" and column not in self.varied:
@@ -295,6 +298,7 @@ class Crowd:
         }
         for name in values.keys() & self.columns.keys():
             self.columns[name][rows] = values[name]
+        self.last_write = self.round
         self._rows, self._roster, self._is_listed = rows.stop, None, False
         self._members[group] += count
         self.plans.forget(np.arange(rows.start, rows.stop))

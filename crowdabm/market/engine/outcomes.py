@@ -35,6 +35,7 @@ class Outcomes:
 
     def __init__(self, crowd: Any) -> None:
         self._crowd = crowd
+        self.round = 0
         self._entries: Entries | None = None
         self._rows: Ints = np.empty(0, np.intp)
 
@@ -42,7 +43,7 @@ class Outcomes:
         """None is a round without work."""
         if len(self._rows):
             self._table[self._rows], self._rows = 0.0, self._rows[:0]
-        self._entries = entries
+        self._entries, self.round = entries, self._crowd.round
 
     def settle(self) -> None:
         if self._entries:

@@ -40,7 +40,7 @@ def calibrate(
     calibration = Calibration(answers, truth)
 
     folder = out or files.new_folder(f"{log.stem}-market")
-    with files.staged(folder) as scratch:
+    with files.staged(folder, FILES[0]) as scratch:
         (scratch / FILES[0]).write_text(calibration.to_toml(), encoding="utf-8")
         report.write_calibration_report(calibration, scratch / FILES[1])
     for title, table in report.tables(calibration).items():

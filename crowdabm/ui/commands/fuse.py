@@ -74,7 +74,7 @@ def fuse(
     labels, workers = fusion.labels(rule), fusion.workers()
 
     labels_file, workers_file = _outputs(out or files.new_folder(log.stem) / "labels.csv")
-    with files.staged(labels_file.parent) as scratch:
+    with files.staged(labels_file.parent, labels_file.name) as scratch:
         files.write_csv(labels.reset_index(), scratch / labels_file.name)
         files.write_csv(workers.reset_index(), scratch / workers_file.name)
 

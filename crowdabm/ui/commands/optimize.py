@@ -15,7 +15,7 @@ def optimize(
     ] = None,
     trials: Annotated[int | None, Option(help="Designs to try. Default: 60 to 240.")] = None,
     replicates: Annotated[int | None, Option(help="Most runs per design. Default: 30.")] = None,
-    confirm: Annotated[int | None, Option(help="Most runs on fresh seeds. Default: 100.")] = None,
+    confirm: Annotated[int | None, Option(help="Most runs on fresh seeds. Default: 1000.")] = None,
     warmup: shared.Warmup = None,
     changes: options.Changes = None,
     seed: options.Seed = None,
@@ -41,6 +41,8 @@ def optimize(
         terminal.show_table(title, table)
     if result.best and result.sweep.folder:
         terminal.say(f"The winner is the scenario {result.sweep.folder / 'best.toml'}")
+    if result.safe and result.safe.best and result.sweep.folder:
+        terminal.say(f"The safe design is the scenario {result.sweep.folder / 'safe.toml'}")
     shared.finish(
         result.sweep, result.notes, lambda path: report.write_optimum_report(result, path, True)
     )

@@ -23,10 +23,10 @@ def reproduce(
     folder = out or files.new_folder("papers")
     files.check_free(folder, papers.FILES, overwrite)
     exhibits = {}
-    with terminal.progress("Figures", len(EXHIBITS)) as advance:
+    with terminal.progress("Figures") as show:
         for name, make in EXHIBITS.items():
             exhibits[name] = make(simulator)
-            advance(1)
+            show(len(exhibits), len(EXHIBITS))
     report = papers.write(exhibits, simulator, folder)
     doubts = papers.doubts(exhibits).drop(columns="holds for")
     terminal.show_table("What does not reproduce in full", doubts)

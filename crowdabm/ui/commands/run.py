@@ -11,6 +11,14 @@ def run(
     file: options.ScenarioFile = None,
     changes: options.Changes = None,
     seed: options.Seed = None,
+    replicates: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N",
+            help="Fresh crowds for the headline figures; 1 runs the one crowd alone. "
+            "Default: 20, or fewer for a large market.",
+        ),
+    ] = None,
     out: options.Out = None,
     log: Annotated[
         bool,
@@ -27,12 +35,18 @@ def run(
     options.load_plugins(plugins)
     scenario = options.load_scenario(file, changes, seed)
 
+    from crowdabm import interrupts
     from crowdabm.market import run as running
+    from crowdabm.market.replicates import usual_count
     from crowdabm.results import files
-    from crowdabm.results.result import FILES
+    from crowdabm.results.display import count
+    from crowdabm.results.result import FILES, Result
     from crowdabm.ui import digest, terminal
     from crowdabm.ui.reports.run import write_report
 
+    replicates = running.checked_replicates(
+        usual_count(scenario) if replicates is None else replicates
+    )
     if log:
         from crowdabm.logs import export
 
@@ -40,25 +54,30 @@ def run(
     folder = out or files.new_folder(file.stem if file else "run")
     files.check_free(folder, FILES, overwrite)
     start = partial(export.export_log, folder=folder, overwrite=overwrite) if log else running.run
-    interrupted = False
-    try:
-        with terminal.progress("Rounds", scenario.rounds) as advance:
-            result = start(scenario, on_round=lambda _: advance(1))
-    except running.Interrupted as stop:
-        result, interrupted = stop.result, True
-    except BaseException:
-        with suppress(OSError):
-            if not out:
-                folder.rmdir()  # only if it is still empty
-        raise
-    with running.deferred_interrupt():  # the work is done, so a Ctrl-C now must not lose it
+    with interrupts.deferred() as stop:  # so that no signal comes between the work and its saving
+        try:
+            with terminal.progress("Rounds") as show:
+                result = start(scenario, replicates=replicates, on_progress=show)
+        except BaseException as error:
+            kept = getattr(error, "result", None)
+            if isinstance(kept, Result) and len(kept.rounds):
+                kept.save(folder, overwrite)
+                write_report(kept, folder / "report.html")
+                rounds = f"{len(kept.rounds):,} of {count(scenario.rounds, 'round')}"
+                terminal.say(f"Stopped after {rounds}, which are in {folder}.", style="yellow")
+            elif not out:
+                with suppress(OSError):
+                    folder.rmdir()  # only if it is still empty
+            raise
         result.save(folder, overwrite)
+        report = write_report(result, folder / "report.html")
+    terminal.say(digest.finding(result), style="bold")
+    terminal.say("")
     for title, table in digest.tables(result).items():
         terminal.show_table(title, table)
     for note in digest.notes(result):
         terminal.say(note, style="yellow")
-    report = write_report(result, folder / "report.html")
     written = "Tables, scenario and answer log" if log else "Tables and scenario"
     terminal.say(f"{written} are in {folder}. Open {report}")
-    if interrupted:
-        raise typer.Exit(130)
+    if stop.is_set():
+        raise KeyboardInterrupt

@@ -27,9 +27,19 @@ def sweep(
         Option(help="Add replicates until the first metric (minus --baseline) is this precise."),
     ] = None,
     max_replicates: Annotated[int | None, Option(help="For --half-width. Default: 1000.")] = None,
+    hold: Annotated[
+        list[str] | None,
+        Option(
+            metavar="FIGURE=VALUE",
+            help="Scale pay in each cell so that honest_wage, cost or cost_per_task comes to this.",
+        ),
+    ] = None,
     warmup: shared.Warmup = None,
     keep_rounds: Annotated[
         bool | None, Option("--keep-rounds", help="Also save every round of every run.")
+    ] = None,
+    keep_workers: Annotated[
+        bool | None, Option("--keep-workers", help="Also save every worker of every run.")
     ] = None,
     changes: options.Changes = None,
     seed: options.Seed = None,
@@ -41,14 +51,13 @@ def sweep(
     plugins: options.Plugins = None,
 ) -> None:
     """Run a market many times over a design, and compare. The same command resumes."""
-    own = ("points", "sampler", "half_width", "max_replicates", "keep_rounds")
+    own = ("points", "sampler", "half_width", "max_replicates", "keep_rounds", "keep_workers")
     arguments = shared.arguments("sweep", locals(), *own)
     if designs:
         arguments["factors"] = designs
-    if baseline:
-        for text in baseline:
-            options.split_assignment(text, "--baseline")
-        arguments["baseline"] = options.parse_changes(baseline)
+    for name, assignments in {"baseline": baseline, "hold": hold}.items():
+        if assignments:
+            arguments[name] = options.parse_changes(assignments, option=f"--{name}")
     if metrics:
         arguments["metric"] = metrics[0]
 
@@ -58,7 +67,8 @@ def sweep(
 
     with shared.watched() as on_progress:
         study = run_sweep(**arguments, on_progress=on_progress)
-    shown = metrics or list(dict.fromkeys([arguments.get("metric", "pc"), "cost"]))
+    shown = metrics or sweep_report.usual_metrics(study, arguments.get("metric", "pc"))
+    shown = sweep_report.with_companions(study, shown)
     against = arguments.get("baseline")
     for title, table in sweep_report.tables(study, shown, against, TERMINAL_ROWS).items():
         terminal.show_table(title, table)

@@ -101,7 +101,7 @@ def _compare(scenario: Scenario, status: Any) -> None:
         sides.append(show.worked(keys[-1], f"Running the {name} settings", job, status))
     study, by_round = work.paired(*sides)
     with right:
-        metrics = exhibits.choose_metrics(study, "compared-metrics", ["pc", "cost"])
+        metrics = exhibits.choose_metrics(study, "compared-metrics", ["pc", "cost_per_task"])
     exhibits.comparison(tuple(keys), study, by_round, metrics)
 
 

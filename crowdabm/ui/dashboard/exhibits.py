@@ -3,14 +3,12 @@
 import re
 from collections.abc import Hashable, Sequence
 from functools import partial
-from typing import Any
 
 import pandas as pd
 import streamlit as st
 from matplotlib.axes import Axes
 
 from crowdabm.experiments.sweep_result import Sweep
-from crowdabm.results.intervals import is_pc
 from crowdabm.results.result import Result
 from crowdabm.ui import digest
 from crowdabm.ui.dashboard import show
@@ -23,10 +21,10 @@ from crowdabm.ui.reports.run import write_report
 
 HEADLINES = {
     "pc": "Pc, tasks classed right",
-    "cost": "Cost per round",
-    "skip_rate": "Honest skip rate m",
-    "guessers": "Guessers per task",
-    "spammer_spending": "Spammers' share of pay",
+    "cost_per_task": "Cost per task",
+    "honest_wage": "Honest hourly pay",
+    "spammer_wage": "Spammers' hourly pay",
+    "skip_rate": "Honest skip rate",
 }
 BASELINE = {SIDE: PINNED}
 
@@ -36,16 +34,16 @@ def result(subject: Hashable, run: Result) -> None:
         show.remarks(run.notes)
         if not run.has_work:
             return
-        means = run.summary.to_dict("index")
-        shown = {title: _tile(means, name) for name, title in HEADLINES.items() if name in means}
-        show.tiles(shown)
+        show.note(digest.finding(run), tone="plain")
+        show.tiles({t: _tile(run, name) for name, t in HEADLINES.items() if name in run.rounds})
     first, *rest = plots.that_apply(run)
     drawn = dict.fromkeys([first, plots.answering, *rest])
     show.plots(subject, {plot.__name__: partial(plot, run) for plot in drawn})
     show.tables(digest.tables(run))
-    show.note("Brackets hold 95% intervals for this run's crowd.", *digest.caveats(run))
+    show.note("The plots are of the one crowd.", *digest.caveats(run))
     tables = {"rounds": run.rounds, "workers": run.workers, "history": run.history}
     tables["summary"] = run.summary.reset_index()
+    tables["population"] = None if run.population is None else run.population.reset_index()
     files = {f"{name}.csv": table for name, table in tables.items() if table is not None}
     show.downloads(files | {"report.html": partial(write_report, run)})
 
@@ -54,7 +52,7 @@ def comparison(subject: Hashable, study: Sweep, by_round: Sweep, metrics: Sequen
     means, gaps = study.summary.set_index([SIDE, "metric"]), study.compare(BASELINE)
     rows = {}
     for metric, *gap in gaps[["metric", "difference", "low", "high"]].itertuples(index=False):
-        digits = _digits(metric)
+        digits = digest.digits(metric)
         sides = (means.loc[(side, metric), ["mean", "low", "high"]] for side in (PINNED, CURRENT))
         rows[metric] = [digest.interval(m, lo, hi, digits) for m, lo, hi in (*sides, gap)]
     with st.container():
@@ -80,7 +78,7 @@ def sweep(subject: Hashable, study: Sweep) -> None:
     varied = sweep_plots.by_prominence(study) or study.factors
     left, right = st.columns([2, 1]) if len(varied) > 1 else (st.container(), None)
     with left:
-        metrics = choose_metrics(study, "swept", ["pc", "cost", "skip_rate", "guessers"])
+        metrics = choose_metrics(study, "swept", ["pc", "cost_per_task", "skip_rate", "guessers"])
     x = right.selectbox("Against", varied) if right else next(iter(varied), None)
     drawn: dict[str, Plot] = {}
     for metric in metrics if x else ():
@@ -100,15 +98,13 @@ def choose_metrics(study: Sweep, key: str, usual: Sequence[str]) -> list[str]:
     return st.multiselect("Plot", study.metrics, default, key=key, persist_state="session")
 
 
-def _digits(metric: str) -> int | None:
-    return 4 if is_pc(metric) else None
-
-
-def _tile(means: dict[str, Any], name: str) -> tuple[str, str]:
-    figure, _, bounds = digest.interval(**means[name], digits=_digits(name)).partition(" ")
-    if estimate := means.get(f"{name}_est"):
-        return figure, f"estimated as {digest.interval(estimate['mean'])}"
-    return figure, bounds
+def _tile(run: Result, name: str) -> tuple[str, str]:
+    digits = digest.digits(name)
+    figure, _, bounds = digest.interval(**digest.headline(run)[name], digits=digits).partition(" ")
+    if run.population is None:
+        return figure, f"{bounds}\nthis one crowd".strip()
+    own = digest.interval(run.summary["mean"][name], digits=digits)
+    return figure, f"{bounds}\nthis one crowd: {own}".strip()
 
 
 def _change(pinned: str, current: str, gap: str) -> tuple[str, str]:

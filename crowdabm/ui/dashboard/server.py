@@ -4,7 +4,6 @@ import os
 import socket
 from contextlib import suppress
 from threading import Thread
-from typing import Any
 
 import uvicorn
 from starlette.datastructures import Headers, MutableHeaders
@@ -15,21 +14,6 @@ from crowdabm.errors import InputError
 from crowdabm.scenario.schema import Scenario
 
 LOOPBACK = "127.0.0.1"
-OPTIONS: dict[str, Any] = {
-    "browser.gatherUsageStats": False,
-    "client.showErrorLinks": False,
-    "client.toolbarMode": "minimal",
-    "global.developmentMode": False,
-    "logger.enableRich": False,
-    "logger.level": "error",
-    "runner.postScriptGC": False,  # a full collection would hold up the next click
-    "server.fileWatcherType": "none",
-    "server.headless": True,
-    "theme.base": "light",
-    "theme.baseFontSize": 15,
-    "theme.primaryColor": "#0072b2",
-    "theme.textColor": "#1c2430",
-}
 POLICY = "default-src 'self' data: blob: 'unsafe-inline' 'wasm-unsafe-eval'; frame-ancestors 'none'"
 """The browser itself then refuses any request that would leave this server."""
 
@@ -47,17 +31,21 @@ def listen(port: int) -> socket.socket:
 
 def serve(listener: socket.socket, scenario: Scenario, name: str) -> None:
     """Until Ctrl-C."""
-    _configure_streamlit()
+    # The user's settings are for other apps. Ours, in .streamlit/, overrule their files.
+    for variable in [variable for variable in os.environ if variable.startswith("STREAMLIT_")]:
+        del os.environ[variable]
 
     import streamlit
-
-    from crowdabm.ui.dashboard import app, work
 
     def page() -> None:
         app.page(scenario, name)
 
+    site = streamlit.App(page)  # which finds our settings, so it comes before anything reads one
+
+    from crowdabm.ui.dashboard import app, work
+
     config = uvicorn.Config(
-        guarded(streamlit.App(page)),
+        guarded(site),
         interface="asgi3",
         lifespan="on",
         log_level="error",
@@ -95,14 +83,3 @@ def _is_own(headers: Headers) -> bool:
     host = headers.get("host", "")
     is_local = host.rsplit(":", 1)[0] in (LOOPBACK, "localhost")
     return is_local and all(origin == f"http://{host}" for origin in headers.getlist("origin"))
-
-
-def _configure_streamlit() -> None:
-    """The user's settings are for other apps: they may turn on telemetry or fetch a theme."""
-    for name in [name for name in os.environ if name.startswith("STREAMLIT_")]:
-        del os.environ[name]
-
-    from streamlit import config
-
-    config.get_config_files = lambda file_name: []
-    config.get_config_options(force_reparse=True, options_from_flags=OPTIONS)

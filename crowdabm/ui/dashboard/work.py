@@ -17,6 +17,7 @@ from crowdabm.experiments.execution import store
 from crowdabm.experiments.sweep import sweep as run_sweep
 from crowdabm.experiments.sweep_result import Sweep
 from crowdabm.market.model import CrowdMarket
+from crowdabm.market.replicates import usual_count
 from crowdabm.market.run import run as run_market
 from crowdabm.results.display import count
 from crowdabm.results.result import Result
@@ -36,14 +37,22 @@ Progress = Callable[[float], object]
 
 
 def run(scenario: Scenario, progress: Progress) -> Result:
-    report = _afford([scenario], 1, progress)
-    return run_market(scenario, on_round=lambda model: report(model.round, scenario.rounds))
+    crowds = usual_count(scenario)
+    report = _afford([scenario], crowds + (crowds > 1), progress)
+    return run_market(scenario, replicates=crowds, on_progress=report)
 
 
 def replicate(scenario: Scenario, replicates: int, progress: Progress) -> Sweep:
     """One side of a comparison. Sides with one seed are paired, replicate by replicate."""
     report = _afford([scenario], replicates, progress, parts=2)
-    return run_sweep(scenario, None, replicates, keep_rounds=True, jobs=1, on_progress=report)
+    return run_sweep(
+        scenario.replace({"history": False}),
+        None,
+        replicates,
+        keep_rounds=True,
+        jobs=1,
+        on_progress=report,
+    )
 
 
 def sweep(scenario: Scenario, key: str, values: str, replicates: int, progress: Progress) -> Sweep:
@@ -55,7 +64,9 @@ def sweep(scenario: Scenario, key: str, values: str, replicates: int, progress: 
     if len(levels) > MAX_LEVELS:
         raise _too_much(f"This makes {len(levels):,} values, and the limit here is {MAX_LEVELS}")
     report = _afford([scenario.replace({key: level}) for level in levels], replicates, progress)
-    return run_sweep(scenario, design, replicates, jobs=1, on_progress=report)
+    return run_sweep(
+        scenario.replace({"history": False}), design, replicates, jobs=1, on_progress=report
+    )
 
 
 def paired(pinned: Sweep, current: Sweep) -> tuple[Sweep, Sweep]:

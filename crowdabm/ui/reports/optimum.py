@@ -14,21 +14,28 @@ from crowdabm.ui.plots.sweep import level_text
 from crowdabm.ui.reports.sweep import closing_sections
 
 NAMES = {"pc": "Pc", "cost_per_task": "cost per task", "honest_wage": "honest hourly pay"}
+MORE_NAMES = {"spammer_wage": "spammers' hourly pay", "real_pc": "Pc, with the pilot's uncertainty"}
 
 
 def tables(result: Optimum) -> dict[str, pd.DataFrame]:
     """The winner's levels and figures, by title."""
     found = {}
-    if result.best:
-        found["The winner"] = pd.DataFrame(
-            [(k, as_text(v), describe(result.factors[k])) for k, v in result.best.items()],
-            columns=["key", "value", "searched"],
-        )
-        rows = result.confirmed[["mean", "low", "high"]].itertuples()
-        found[f"On {result.confirmed['runs'].iloc[0]} fresh seeds"] = pd.DataFrame(
-            [(NAMES[name], interval(mean, low, high, 4)) for name, mean, low, high in rows],
-            columns=["figure", "mean [95% interval]"],
-        )
+    is_apart = result.safe and result.safe.best != result.best
+    for title, each in {"The winner": result, "The safe design": is_apart and result.safe}.items():
+        if each and each.best:
+            found[title] = pd.DataFrame(
+                [(k, as_text(v), describe(each.factors[k])) for k, v in each.best.items()],
+                columns=["key", "value", "searched"],
+            )
+            rows = each.confirmed[["mean", "low", "high"]].itertuples()
+            figures = [
+                ((NAMES | MORE_NAMES)[name], interval(mean, low, high, 4))
+                for name, mean, low, high in rows
+            ]
+            runs = each.confirmed["runs"].iloc[0]
+            found[f"{title} on {runs} fresh seeds"] = pd.DataFrame(
+                figures, columns=["figure", "mean [95% interval]"]
+            )
     return found
 
 

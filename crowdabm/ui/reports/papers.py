@@ -101,7 +101,7 @@ def write(exhibits: Mapping[str, Exhibit], simulator: Simulator, folder: Path) -
 
     settings = {"seed": simulator.seed, "effort": simulator.effort}
     lead = f"{PAPERS} Seed {simulator.seed}, effort {simulator.effort:g}."
-    with files.staged(folder) as scratch:
+    with files.staged(folder, "report.html") as scratch:
         for name, exhibit in exhibits.items():
             files.write_csv(exhibit.table(), scratch / f"{name}.csv")
         files.write_csv(findings(exhibits), scratch / "claims.csv")

@@ -3,6 +3,7 @@
 from functools import partial
 from pathlib import Path
 
+from crowdabm.results.display import count
 from crowdabm.results.result import Result
 from crowdabm.scenario import toml
 from crowdabm.ui import digest
@@ -14,20 +15,23 @@ from crowdabm.ui.reports.theory import theory_section
 def write_report(result: Result, path: str | Path, overwrite: bool = False) -> Path:
     """Write the summary, plots and scenario as one HTML file that needs nothing else."""
     settings = result.settings
-    lead = (
-        f"{len(result.workers):,} workers, {len(result.rounds):,} rounds, "
-        f"{settings['task']['classes']:,} classes, {settings['task']['gold']} gold questions a "
-        f"sheet, {settings['payment']['rule']} pay, seed {settings['seed']}. "
-        "Brackets hold 95% intervals for this run's crowd."
+    market = (
+        f"Each crowd starts with {sum(group['count'] for group in settings['crowd'].values()):,} "
+        f"workers, and gets {count(settings['rounds'], 'round')} of "
+        f"{count(settings['task']['per_round'], 'task')}: {settings['task']['classes']:,} classes, "
+        f"{count(settings['task']['gold'], 'gold question')} a sheet, "
+        f"{settings['payment']['rule']} pay. Pc is the share of tasks put in the right class. "
+        f"The one crowd is that of seed {settings['seed']}."
     )
-    sections = []
+    tables = [Section(title, table=table) for title, table in digest.tables(result).items()]
+    sections = [Section("The market", [market]), *tables[:1]]
     if notes := digest.notes(result):
         sections.append(Section("Worth knowing", notes))
-    if shown := plots.that_apply(result):
-        sections.append(Section("What happened", plots=[partial(plot, result) for plot in shown]))
-    sections += [Section(title, table=table) for title, table in digest.tables(result).items()]
+    if shown := [partial(plot, result) for plot in plots.that_apply(result)]:
+        sections.append(Section("What happened in this one crowd", plots=shown))
+    sections += tables[1:]
     if theory := theory_section(result):
         sections.append(theory)
     code = toml.dumps(settings | {"provenance": result.provenance})
     sections.append(Section("Scenario", code=code))
-    return write_page(path, "A crowdsourcing market", lead, sections, overwrite)
+    return write_page(path, "A crowdsourcing market", digest.finding(result), sections, overwrite)

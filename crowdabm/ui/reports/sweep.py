@@ -18,8 +18,27 @@ from crowdabm.ui.plots.sweep import level_text, short_names
 
 PAGE_ROWS = 300
 PLOTTED_FACTORS = 6
+COMPANIONS = {"cost": "cost_per_task", "honest_wage": "spammer_wage"}
 
 Baseline = Mapping[str, Any] | None
+
+
+def usual_metrics(study: Sweep, first: str = "pc") -> list[str]:
+    """Hourly pay is among them, since most factors move it unasked."""
+    cost = "cost_per_task" if "cost_per_task" in study.metrics else "cost"
+    rest = (name for name in (cost, "honest_wage", "scale") if name in study.metrics)
+    return list(dict.fromkeys([first, *rest]))
+
+
+def with_companions(study: Sweep, metrics: Sequence[str]) -> list[str]:
+    """Cost per task goes with cost, and the spammers' hourly pay with the honest workers'."""
+    pairs = ((name, COMPANIONS.get(name, name)) for name in metrics)
+    known = {
+        name
+        for name in COMPANIONS.values()
+        if name in study.runs and study.runs[name].notna().any()
+    }
+    return list(dict.fromkeys(n for pair in pairs for n in pair if n == pair[0] or n in known))
 
 
 def tables(
@@ -38,7 +57,7 @@ def tables(
     if len(cells) > 1 and (baseline or sweep_plots.is_grid(study) or len(cells) <= 12):
         levels = baseline or {key: cells[key][0] for key in cells}
         named = ", ".join(f"{key} = {level_text(level)}" for key, level in levels.items())
-        gaps = _wide(study, study.compare(baseline, *metrics), "difference", most)
+        gaps = _wide(study, study.compare(baseline, *_measured(metrics)), "difference", most)
         found[f"Paired differences from {named}{cut}"] = gaps
     return found
 
@@ -46,11 +65,12 @@ def tables(
 def write_sweep_report(
     study: Sweep,
     path: str | Path,
-    metrics: Sequence[str] = ("pc", "cost"),
+    metrics: Sequence[str] | None = None,
     baseline: Baseline = None,
     overwrite: bool = False,
 ) -> Path:
     """Write the plots, means and paired differences as one HTML file that needs nothing else."""
+    metrics = with_companions(study, usual_metrics(study) if metrics is None else metrics)
     warmup = f", after a warm-up of {count(study.warmup, 'round')}" if study.warmup else ""
     lead = (
         f"{count(len(study.runs), 'run')} in {count(len(study.cells), 'cell')}. A run's figure is "
@@ -72,10 +92,14 @@ def closing_sections(study: Sweep) -> list[Section]:
     return [*failed, Section("The scenario that the factors change", code=code)]
 
 
+def _measured(metrics: Sequence[str]) -> Sequence[str]:
+    return [metric for metric in metrics if metric != "scale"] or metrics
+
+
 def _plots(study: Sweep, metrics: Sequence[str], baseline: Baseline) -> list[Plot]:
     varied = sweep_plots.by_prominence(study)[:PLOTTED_FACTORS]
     plots: list[Plot] = []
-    for metric in metrics if varied else ():
+    for metric in _measured(metrics) if varied else ():
         is_simple = len(varied) <= 2 and sweep_plots.is_grid(study)
         plots += [partial(sweep_plots.lines, study, metric, x) for x in varied[: is_simple or None]]
         if len(varied) > 1:

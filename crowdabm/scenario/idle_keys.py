@@ -1,0 +1,121 @@
+"""Keys that are valid but, given the rest of a scenario, move nothing or only money."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+from crowdabm.scenario import paths
+from crowdabm.scenario.groups import Group
+from crowdabm.scenario.schema import PLUGIN_TABLES, Scenario
+
+NOTHING, MONEY = "changes nothing here", "changes only cost and pay here"
+
+_KINDS = {"honest", "spammer", "statistical", "mimic", "learner", "colluder"}
+_RULES = {"multiplicative", "confidence", "additive", "per_correct", "flat"}
+"""The built-in ones. A user's own may read any key."""
+
+
+def idle_keys(settings: dict[str, Any]) -> dict[str, str]:
+    """By dotted key: what it does not do at any stage of the schedule, and why."""
+    ever: dict[str, set[Any]] = defaultdict(set)
+    for stage in (paths.flatten(settings), *settings.get("schedule", {}).values()):
+        for key, value in stage.items():
+            ever[key.lower()].add(str(value).strip().lower())
+    kinds = {kind for key, values in ever.items() if key.endswith(".kind") for kind in values}
+    ever = dict(ever)
+    found = dict.fromkeys(
+        settings.get("schedule", {}).get("1", ()), f"{NOTHING}: the schedule replaces it in round 1"
+    )
+    found |= _unused_settings(settings, ever)
+    if kinds <= _KINDS and ever["payment.rule"] <= _RULES:
+        found |= _of_built_ins(settings, ever, kinds)
+    return found
+
+
+def remarks(settings: dict[str, Any]) -> list[str]:
+    """On the idle keys that are not at their defaults."""
+    flat, idle = paths.flatten(settings), idle_keys(settings)
+    return [
+        f"{key} {why}."
+        for key, why in idle.items()
+        if key in flat and flat[key] != _usual(flat, key)
+    ]
+
+
+def _usual(flat: dict[str, Any], key: str) -> Any:
+    table, _, name = key.rpartition(".")
+    kind = flat.get(f"{table}.kind")
+    return _defaults(kind).get(name) if kind in _KINDS else _defaults(None).get(key)
+
+
+@cache
+def _defaults(kind: str | None) -> dict[str, Any]:
+    return Group(kind=kind).model_dump(mode="json") if kind else paths.flatten(Scenario().to_dict())
+
+
+def _unused_settings(settings: dict[str, Any], ever: dict[str, set[Any]]) -> dict[str, str]:
+    found = {}
+    for name, table in PLUGIN_TABLES.items():
+        for key in settings[name].keys() - table.model_fields.keys():
+            named = " ".join(
+                word for k, words in ever.items() if k.startswith(name) for word in words
+            )
+            owners = table.owners(key)
+            if owners and not set(owners) & set(re.findall(r"\w+", named)):
+                found[f"{name}.{key}"] = (
+                    f"{NOTHING}: it is a setting of {owners[0]}, which is not in use"
+                )
+    return found
+
+
+def _of_built_ins(
+    settings: dict[str, Any], ever: dict[str, set[Any]], kinds: set[str]
+) -> Iterator[tuple[str, str]]:
+    rules, has = ever["payment.rule"], {key.partition(".")[0] for key in ever}
+    no_gold, responds = ever["task.gold"] == {"0"}, has & {"labour", "effort"}
+    no_loss = "a wrong answer costs no more than a skip under this payment rule"
+    no_stakes = (
+        "without gold no answer is paid for"
+        if no_gold
+        else no_loss * (rules <= {"flat", "per_correct"})
+    )
+    unmoved = "nobody responds to the level of pay without [labour] or [effort]"
+    fused = " ".join(ever["requester.fusion"] | ever["requester.compare"])
+
+    if no_stakes:
+        yield "payment.threshold", f"{NOTHING}: {no_stakes}"
+    if no_stakes or not kinds & {"honest", "spammer"}:
+        yield "theorem", f"{NOTHING}: no worker weighs a gain against a loss"
+    for rule, key in [
+        ("flat", "flat_share"),
+        ("confidence", "move_thresholds"),
+        ("confidence", "skip_thresholds"),
+    ]:
+        if rule not in rules:
+            yield f"payment.{key}", f"{NOTHING}: it is for the {rule} rule"
+    if not (responds or "requester.budget" in ever):
+        for key in ("payment.min", "payment.max", *["payment.flat_share"] * ("flat" in rules)):
+            yield key, f"{MONEY}: {unmoved}"
+        yield "requester.fee", f"{MONEY}: there is no budget for it to use up"
+    if not responds:
+        yield "task.seconds", f"{MONEY}: {unmoved}"
+    if "paper" not in ever["requester.estimator"]:
+        yield "requester.accuracy_from", f"{NOTHING}: it is for the paper estimator"
+    if set(re.findall(r"\w+", fused)) <= {"majority", "forced", "bayes", "reputation", "oracle"}:
+        yield (
+            "requester.estimator",
+            "changes only the estimates here: no rule in use weighs by them",
+        )
+    if ever["task.classes"] == {"2"} and ever["task.confidence_levels"] == {"1"}:
+        yield "requester.decode", "changes only how ties fall here: a task has one question"
+    for name, group in settings["crowd"].items():
+        prefix = f"crowd.{name}."
+        if not responds:
+            yield prefix + "reservation_wage", f"{NOTHING}: {unmoved}"
+        is_forced = ever.get(f"{prefix.lower()}strategy", {"choose"}).isdisjoint({"choose"})
+        why = no_stakes or "its strategy is forced" * (is_forced and "confidence" not in rules)
+        for trait in ("alpha", *["beta", "delta"] * ("effort" not in has)):
+            if why and trait in group:
+                yield prefix + trait, f"{NOTHING}: {why}"
