@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import crowdabm as ca
-from crowdabm.results.intervals import shown_means
+from crowdabm.results.intervals import over_crowds
 
 BASE = ca.Scenario().replace({"rounds": 20, "task.per_round": 100})
 MARKETS = {
@@ -52,7 +52,7 @@ def fresh_crowds():
         for replicates in (20, 5):
             drawn = runs.take(rng.integers(CROWDS, size=TRIALS * replicates)).reset_index(drop=True)
             trial = np.arange(len(drawn)) // replicates
-            intervals = shown_means(drawn, trial, drawn["tasks"] * BASE.rounds)
+            intervals = over_crowds(drawn, trial, drawn["tasks"] * BASE.rounds)
             show(f"{name}, {replicates} fresh crowds", intervals, runs.mean())
 
 

@@ -84,6 +84,7 @@ A trait is a number, a list of observed values to sample from, or a distribution
 
 `low` and `high` truncate any of them, as in `{{ dist = "normal", mean = 2, sd = 1, low = 1 }}`. A
 tail that strays past the trait's own range is truncated there, and the saved scenario shows it.
+An `sd` or `sigma` of 0 makes a constant.
 
 {kinds}
 
@@ -97,7 +98,7 @@ one on, with its defaults unless the scenario has its table. `false` switches it
 ### `[schedule.<round>]`
 
 Dotted keys that change from that round on. Anything may change but `seed`, `rounds`, `history`,
-`metrics`, the schedule and a group's kind. A changed trait keeps each worker's rank in its group.
+`metrics`, `[pilot]`, the schedule and a group's kind. A changed trait keeps each worker's rank in its group.
 A changed `count` adds workers, or removes the latest. A rule or estimator that comes into use starts
 afresh. From Python, `model.change({{...}})` does
 the same between rounds, and the result's scenario has it in its schedule.
@@ -129,14 +130,29 @@ spreadsheet would run as a formula is stored behind an apostrophe, which `Result
 | `rounds.csv` | A row per round |
 | `workers.csv` | A row for everyone who was ever in the market |
 | `history.csv` | With `history = true`: `round`, `worker`, `group` and that round's part of the totals and your own states, for each worker who handed in a sheet |
-| `summary.csv` | `mean`, `low` and `high` of each column of `rounds.csv` |
-| `scenario.toml` | The scenario with its seed and every default. `[provenance]` has the file format (1), the versions, and the reason for an early end |
+| `summary.csv` | `mean`, `low` and `high` of each column of `rounds.csv`, for this one crowd |
+| `population.csv` | With 2 or more replicates: the same over fresh crowds, and how many `crowds` logged the figure |
+| `scenario.toml` | The scenario with its seed and every default. `[provenance]` has the file format (1), the versions, the replicates, and the reason for an early end |
 | `report.html` | The summary and plots, in one file that works offline |
 
-The summary's 95% intervals are Student's, over at most 20 batches of consecutive rounds. Pc is
-weighted by tasks, and its interval is never narrower than Wilson's. They hold for this run's
-crowd. For a statement about the population that it was drawn from, use replicates in a
-[sweep](experiments.md).
+If an error, Ctrl-C or SIGTERM stops a run, its finished rounds are saved. In Python they are in the
+error's `result`. A run also points out a key that is set but changes nothing in that market.
+
+### Intervals
+
+The seed draws one crowd, and `rounds.csv`, `workers.csv` and the plots are of that crowd. The
+headline is the mean over fresh crowds, which have the seeds of a [sweep's](experiments.md) replicates.
+`--replicates` sets how many. The default is 20, or as many as fit in 2 billion responses, or 1 if
+that is under 5; a round also counts as 100,000, and a response that is not batched as 200. In Python,
+`ca.run(scenario, replicates=20).population` has them, and the default is 1.
+
+| Table | Its 95% interval covers | Method | It is left out |
+|---|---|---|---|
+| `population.csv` | The mean over all crowds that the scenario can draw | Student's over crowds, lengthened on the side of a skewed figure's tail | For a rare event: over three quarters of the values are one number |
+| `summary.csv` | This crowd's mean over endless rounds | Student's over rounds. For Pc, Wilson's, or from 20 rounds the wider of the two | Also wherever a round depends on earlier ones: with labour, tuning, bans, a gold pool, a budget, arrivals, a schedule, kinds or rules that learn, your own code, or changes by hand |
+
+Pc and `cost_per_task` are averaged over tasks, and other figures over rounds.
+[Benchmarks](benchmarks.md#intervals-and-interruptions) has the measured coverage.
 
 ### `rounds.csv`
 

@@ -73,8 +73,8 @@ class Hold(NamedTuple):
         worst = max(runner.ledger.manifest["cells"][number]["scale_error"] for number in numbers)
         return [
             f"Pay is scaled in each cell so that {self.figure} is {self.value:g} over all crowds, "
-            f"within {max(0.02, 2.5 * worst):.0%}, going by other seeds than these. The column "
-            "`scale` is what payment.min and payment.max were multiplied by."
+            f"within {max(0.02, 2.5 * worst):.0%}, going by other seeds than these. The "
+            "scale is what payment.min and payment.max were multiplied by."
         ]
 
     def _search(self, cell: Cell) -> Generator[tuple[float, int], Floats, tuple[float, float]]:

@@ -12,7 +12,7 @@ from crowdabm import interrupts
 from crowdabm.errors import InputError
 from crowdabm.market import replicates as fresh
 from crowdabm.market.model import CrowdMarket
-from crowdabm.results.intervals import shown_means
+from crowdabm.results.intervals import over_crowds
 from crowdabm.results.result import Result
 from crowdabm.scenario.schema import Scenario, checked
 
@@ -94,7 +94,7 @@ def checked_replicates(replicates: Any) -> int:
 def _with_population(result: Result, crowds: list[dict[str, Any]]) -> Result:
     if len(crowds) > 1 and "pc" in (runs := pd.DataFrame(crowds)):
         rounds = runs.pop("rounds run")
-        table = shown_means(runs, np.zeros(len(runs), int), runs["tasks"] * rounds)
+        table = over_crowds(runs, np.zeros(len(runs), int), runs["tasks"] * rounds)
         columns = {"mean": "mean", "low": "low", "high": "high", "runs": "crowds"}
         result.population = table.set_index("metric")[list(columns)].rename(columns=columns)
         result.provenance["replicates"] = len(crowds)

@@ -35,7 +35,7 @@ def over_rounds(rounds: pd.DataFrame, steady: Container[str]) -> pd.DataFrame:
     """`mean` of each column over the rounds in which it is known, with `low` and `high` if steady.
 
     Only where rounds are independent and alike can one run say how its mean would vary.
-    A Pc's interval is never narrower than its number of tasks allows.
+    A Pc's interval is Wilson's, or with enough rounds to judge by, Student's where that is wider.
     """
     figures = rounds.drop(columns="round").select_dtypes(["number", "bool"]).astype(float)
     per_task, pc = list(filter(is_per_task, figures)), list(filter(is_pc, figures))
@@ -46,6 +46,8 @@ def over_rounds(rounds: pd.DataFrame, steady: Container[str]) -> pd.DataFrame:
     reach = half_width(figures.std(), figures.count())
     low, high = mean - reach, mean + reach
     floor, ceiling = wilson(mean[pc], weights.sum()[pc])
+    if len(figures) < 20:
+        low[pc], high[pc] = floor, ceiling
     low[pc], high[pc] = np.fmin(low[pc], floor).clip(0, 1), np.fmax(high[pc], ceiling).clip(0, 1)
     is_shown = figures.columns.isin([name for name in figures if name in steady])
     is_shown &= ~_mostly_alike(figures, np.zeros(len(figures))).any() | figures.columns.isin(pc)
@@ -86,6 +88,21 @@ def shown_means(figures: pd.DataFrame, cell: Ints, tasks: pd.Series) -> pd.DataF
         is_pc
     ).to_numpy(bool)
     table.loc[is_rare, ["low", "high"]] = np.nan
+    return table
+
+
+def over_crowds(figures: pd.DataFrame, cell: Ints, tasks: pd.Series) -> pd.DataFrame:
+    """`shown_means`, reaching further on the side of a skewed figure's tail (Willink 2005)."""
+    table = shown_means(figures, cell, tasks)
+    skew = np.nan_to_num(figures.groupby(cell).skew().to_numpy(float).ravel())
+    tilt = (np.abs(skew) / (6 * np.sqrt(table["runs"].clip(lower=1)))).clip(lower=1e-6)
+    quantile = stdtrit(table["runs"].clip(lower=2) - 1, 0.975)
+    stretch = (1 - np.cbrt(1 - 6 * tilt * (quantile + tilt))) / (2 * tilt * quantile)
+    for side, has_tail in {"low": skew < 0, "high": skew > 0}.items():
+        reach = (table[side] - table["mean"]) * stretch.where(has_tail, 1.0).clip(lower=1.0)
+        table[side] = table["mean"] + reach
+    is_share = table["metric"].map(is_pc).astype(bool)
+    table.loc[is_share, ["low", "high"]] = table.loc[is_share, ["low", "high"]].clip(0, 1)
     return table
 
 

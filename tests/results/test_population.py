@@ -7,7 +7,7 @@ from scipy.stats import binom
 
 import crowdabm as ca
 from crowdabm.market.replicates import usual_count
-from crowdabm.results.intervals import shown_means
+from crowdabm.results.intervals import over_crowds, shown_means
 from tests.markets import assert_share, market, uniform
 
 
@@ -18,8 +18,7 @@ def test_the_population_is_a_sweeps_and_leaves_the_one_crowd_alone(tmp_path):
     swept = (
         ca.sweep(scenario, replicates=6).summary.set_index("metric").loc[result.population.index]
     )
-    bounds = ["mean", "low", "high"]
-    pd.testing.assert_frame_equal(result.population[bounds], swept[bounds], check_index_type=False)
+    assert result.population["mean"].tolist() == pytest.approx(swept["mean"].tolist())
     pd.testing.assert_frame_equal(
         ca.Result.load(result.save(tmp_path)).population, result.population
     )
@@ -76,6 +75,12 @@ def test_nor_does_a_rule_that_learns_or_a_market_changed_by_hand():
     ]
     changed = ca.run(market(), on_round=lambda model: model.workers.set("beta", 1.0))
     assert changed.summary["low"].isna().all()
+
+
+def test_a_skewed_figures_interval_holds_with_few_crowds():
+    runs = pd.DataFrame({"effort": np.random.default_rng(1).gamma(2, size=5 * 4000)})
+    table = over_crowds(runs, np.arange(len(runs)) // 5, runs["effort"])
+    assert 0.92 < ((table["low"] < 2) & (table["high"] > 2)).mean() < 0.98
 
 
 def test_a_rare_event_gets_no_interval():

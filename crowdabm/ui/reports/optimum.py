@@ -14,7 +14,6 @@ from crowdabm.ui.plots.sweep import level_text
 from crowdabm.ui.reports.sweep import closing_sections
 
 NAMES = {"pc": "Pc", "cost_per_task": "cost per task", "honest_wage": "honest hourly pay"}
-MORE_NAMES = {"spammer_wage": "spammers' hourly pay", "real_pc": "Pc, with the pilot's uncertainty"}
 
 
 def tables(result: Optimum) -> dict[str, pd.DataFrame]:
@@ -27,10 +26,13 @@ def tables(result: Optimum) -> dict[str, pd.DataFrame]:
                 [(k, as_text(v), describe(each.factors[k])) for k, v in each.best.items()],
                 columns=["key", "value", "searched"],
             )
-            rows = each.confirmed[["mean", "low", "high"]].itertuples()
+            names = NAMES | {"spammer_wage": "spammers' hourly pay"}
+            if "real_pc" in each.confirmed.index:
+                names = {"real_pc": "Pc, with the pilot's uncertainty"} | names
+                names["pc"] = "Pc of the fitted market alone"
+            rows = each.confirmed.reindex(names)[["mean", "low", "high"]].dropna().itertuples()
             figures = [
-                ((NAMES | MORE_NAMES)[name], interval(mean, low, high, 4))
-                for name, mean, low, high in rows
+                (names[name], interval(mean, low, high, 4)) for name, mean, low, high in rows
             ]
             runs = each.confirmed["runs"].iloc[0]
             found[f"{title} on {runs} fresh seeds"] = pd.DataFrame(

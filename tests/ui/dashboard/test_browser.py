@@ -167,10 +167,13 @@ def test_a_visit(server, page):
         return started.value.path()
 
     def shows(result):
-        expect(headline).to_have_text(f"{result.rounds['pc'].mean():.4f}")
+        expect(headline).to_have_text(f"{result.population['mean']['pc']:.4f}")
+        expect(page.locator(".tiles")).to_contain_text(
+            f"one crowd: {result.rounds['pc'].mean():.4f}"
+        )
 
     # The file's market, with its odd name as text.
-    shows(first := ca.run(MARKET))
+    shows(first := ca.run(MARKET, replicates=20))
     expect(page.locator(".heading")).to_contain_text(f"12 {NAME}")
     expect(page.get_by_role("cell", name=NAME, exact=True)).to_be_visible()
     plot = page.get_by_role("img", name="Correct classification")
@@ -179,12 +182,12 @@ def test_a_visit(server, page):
 
     # Change T, and type a seed too long for a JavaScript number.
     enter("threshold", "0.3")
-    shows(ca.run(MARKET.replace({"payment.threshold": 0.3})))
+    shows(ca.run(MARKET.replace({"payment.threshold": 0.3}), replicates=20))
     expect(plot).not_to_have_attribute("src", before)
     enter("seed", str(2**60 + 1))
     seeded = MARKET.replace({"seed": 2**60 + 1})
     changed = seeded.replace({"payment.threshold": 0.3})
-    shows(result := ca.run(changed))
+    shows(result := ca.run(changed, replicates=20))
     assert ca.Scenario.load(download("scenario.toml")) == changed
     assert read_csv(download("rounds.csv"), whole=["round", "tasks", "sheets"]).equals(
         result.rounds
