@@ -123,7 +123,7 @@ def per_sheet(workers, tasks, cases):
         for name, changes in cases.items()
     }
     seconds = race({name: model.step for name, model in models.items()}, turns=5, seconds=0.03)
-    sheets = {name: model.log.table()["sheets"][1:].mean() for name, model in models.items()}
+    sheets = {name: model.round_log.table()["sheets"][1:].mean() for name, model in models.items()}
     return {name: seconds[name] / sheets[name] * 1e9 for name in cases}
 
 

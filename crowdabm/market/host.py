@@ -20,9 +20,9 @@ class Host(mesa.Model):
         self._others: dict[mesa.Agent, None] = {}
         self.step = self._step_and_collect  # Mesa wraps what it finds here
         super().__init__(rng=seed)
-        self.log = RoundCollector(settings.metrics, shows_seed=is_drawn)
+        self.round_log = RoundCollector(settings.metrics, shows_seed=is_drawn)
         """The market's own figures, which `result` reports."""
-        self.datacollector: Any = self.log
+        self.datacollector: Any = self.round_log
         """One of your own in its place is collected after each step that did not collect it."""
 
     @property
@@ -91,12 +91,12 @@ class Host(mesa.Model):
 
     def _step_and_collect(self, *arguments: Any, **named: Any) -> None:
         own, round = self.datacollector, self.round
-        rows = own is not self.log and _rows_in(own)
+        rows = own is not self.round_log and _rows_in(own)
         cls: Any = type(self)
         cls.step(self, *arguments, **named)
         if self.round == round:
             self.steps -= 1  # no round was played, and `batch_run` takes each step for a row
-        elif own is not self.log and _rows_in(own) == rows:
+        elif own is not self.round_log and _rows_in(own) == rows:
             own.collect(self)
 
     def _of_class(self, cls: type) -> AgentSet:

@@ -121,7 +121,7 @@ class CrowdMarket(Host):
 
     def result(self) -> Result:
         """The tables, as of the latest finished round."""
-        rounds, provenance = self.log.table(), dict(files.provenance())
+        rounds, provenance = self.round_log.table(), dict(files.provenance())
         workers = workers_table(self.crowd, int(rounds["round"].to_numpy().max(initial=0)))
         settings = self._schedule.replay(self.run_seed, self.round, self.requester.search_lengths)
         if self.ending:
@@ -211,7 +211,7 @@ class CrowdMarket(Host):
         self.figures |= requester.tune(sheets)
 
     def _collect(self) -> None:
-        self.log.record(self)
+        self.round_log.record(self)
         if self._history:
             self._history.record()
         self._in_round = False

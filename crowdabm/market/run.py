@@ -64,7 +64,9 @@ def run(
                 market = model(scenario, rng=fresh.seed_of(first_seed, number))
                 if not play(market, stop, 1 + number):
                     break
-                crowds.append(fresh.means(market.log.model_vars) | {"rounds run": market.round})
+                crowds.append(
+                    fresh.means(market.round_log.model_vars) | {"rounds run": market.round}
+                )
         except BaseException as error:
             if result is None:
                 market.ending = f"{type(error).__name__} in round {market.round:,}."

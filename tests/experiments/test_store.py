@@ -13,7 +13,7 @@ from hypothesis import given, settings, strategies as st
 from pandas.testing import assert_frame_equal
 
 import crowdabm as ca
-from crowdabm.experiments.execution import ledger, runner, store, usercode
+from crowdabm.experiments.execution import ledger, store, usercode, workforce
 from crowdabm.experiments.sweep_result import Sweep
 from crowdabm.results import files
 
@@ -274,7 +274,7 @@ def test_a_patched_built_in_is_noticed_and_travels(tiny, tmp_path, monkeypatch, 
     with pytest.raises(ca.InputError, match="the built-in code"):
         ca.sweep(tiny, None, 2, out=tmp_path)
     here = ca.sweep(tiny, None, 2, jobs=1).runs
-    monkeypatch.setattr(runner, "POOL_SECONDS", 0)
+    monkeypatch.setattr(workforce, "POOL_SECONDS", 0)
     assert_frame_equal(ca.sweep(tiny, None, 2, jobs=2).runs, here)
 
 

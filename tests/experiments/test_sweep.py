@@ -9,7 +9,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import crowdabm as ca
-from crowdabm.experiments.execution import batches, pools, runner
+from crowdabm.experiments.execution import batches, pools, workforce
 from crowdabm.experiments.sweep import FailedRuns
 from crowdabm.experiments.sweep_result import SweepInterrupted
 
@@ -79,8 +79,8 @@ def test_a_tiny_sweep_starts_no_pool(tiny, monkeypatch):
 
 def test_a_sweep_that_proves_long_moves_to_a_pool(tiny, monkeypatch):
     expected, made = ca.sweep(tiny, GRID, 5, jobs=1).runs, []
-    monkeypatch.setattr(runner, "POOL_SECONDS", 1e-9)
-    monkeypatch.setattr(runner, "_guess", lambda *_: 0)
+    monkeypatch.setattr(workforce, "POOL_SECONDS", 1e-9)
+    monkeypatch.setattr(workforce, "_guess", lambda *_: 0)
     with ThreadPoolExecutor(1) as thread:
         stand_in = pools.Pool(thread, 1)
         monkeypatch.setattr(pools, "LocalPool", lambda jobs: made.append(jobs) or stand_in)

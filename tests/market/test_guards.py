@@ -80,6 +80,8 @@ def tally_on_the_model(self, confidence):
         ("decide", lambda self, c: self.model.rng.random() < 0.5, "the model's `rng`"),
         ("decide", lambda self, c: self.random.random() < 0.5, "the model's `random`"),
         ("step", lambda self: self.rng.random(), "in `step`, `self.luck"),
+        ("step", lambda self: random.random(), "a global generator"),
+        ("step", lambda self: np.random.random(), "a global generator"),  # noqa: NPY002
         ("step", lambda self: self.remove(), "removes agents"),
         ("decide", lambda self, c: True if c > 0.7 else 0, "fails on arrays.*ambiguous"),
         ("decide", lambda self, c: c > c.mean(), "changes with the size of the block"),

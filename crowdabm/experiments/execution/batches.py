@@ -3,7 +3,7 @@
 import time
 import traceback
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,17 +43,17 @@ def product() -> str:
 
 class Batch(NamedTuple):
     scenario: Scenario
-    changes: dict[int, dict[str, Any]]
-    """By cell, as are the scales of pay."""
-    scales: dict[int, float | None]
-    runs: list[Run]
     warmup: int
     keep: tuple[str, ...]
     """Which of `KEPT` to hand back."""
-    code: bytes
     product: str
     model: Any
     """The model's class, unless it travels in `code`."""
+    code: bytes = b""
+    runs: Sequence[Run] = ()
+    changes: Mapping[int, dict[str, Any]] = {}
+    """By cell, as are the scales of pay."""
+    scales: Mapping[int, float | None] = {}
 
 
 class Finished(NamedTuple):
@@ -81,7 +81,7 @@ def perform(batch: Batch, stopped: Callable[[], bool] = bool) -> Finished:
                 model.step()
             if model.running:
                 break
-            logged = model.log.model_vars
+            logged = model.round_log.model_vars
             if taken := logged.keys() & (row.keys() | RUN_COLUMNS.keys()):
                 raise InputError(f"metrics: {min(taken)!r} is the name of a sweep's own column")
             row |= means(logged, batch.warmup) | {"rounds_run": model.round}
@@ -122,7 +122,7 @@ def _heading(batch: Batch, cell: int, replicate: int) -> dict[str, Any]:
 
 def _idle_rounds(model: CrowdMarket, warmup: int) -> int:
     """Those after the warm-up without workers, whether the market waited for some or ended."""
-    tasks = model.log.model_vars.get("tasks", [])
+    tasks = model.round_log.model_vars.get("tasks", [])
     unrun = 0 if model.crowd.roster.lanes else model.settings.rounds - len(tasks)
     return [*tasks, *[0] * unrun][warmup:].count(0)
 
@@ -131,7 +131,7 @@ def _kept_tables(model: CrowdMarket, keep: tuple[str, ...]) -> Iterator[tuple[st
     if "rounds" in keep and model.round:
         yield (
             "rounds",
-            pa.table({n: np.array(values) for n, values in model.log.model_vars.items()}),
+            pa.table({n: np.array(values) for n, values in model.round_log.model_vars.items()}),
         )
     if "workers" in keep or model.settings.history:
         result = model.result()

@@ -3,13 +3,11 @@
 from collections.abc import Callable, Container, Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import ExitStack, suppress
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypedDict, Unpack
 
 import numpy as np
 import pandas as pd
-from loky import cpu_count
 from pydantic import Field
 
 from crowdabm import interrupts
@@ -17,8 +15,8 @@ from crowdabm.errors import InputError, nearest
 from crowdabm.experiments import caveats, designs
 from crowdabm.experiments.designs import Cell
 from crowdabm.experiments.execution import batches, pools, store, usercode
-from crowdabm.experiments.execution.dispatch import Dispatch
 from crowdabm.experiments.execution.ledger import Ledger
+from crowdabm.experiments.execution.workforce import Workforce
 from crowdabm.experiments.sweep_result import Sweep, SweepInterrupted
 from crowdabm.market.model import CrowdMarket
 from crowdabm.market.replicates import seed_of
@@ -29,8 +27,6 @@ from crowdabm.scenario.schema import Scenario, checked
 from crowdabm.scenario.table import Table
 
 MAX_RUNS = 10_000_000
-POOL_SECONDS = 2.0
-"""Less work than this is over here before a pool would have paid for its start."""
 
 
 class DefaultFolder(NamedTuple):
@@ -93,20 +89,13 @@ class Runner:
             raise InputError("give an executor or a scheduler, not both")
         self.warmup, self._model = options.warmup, checked_model(options.model)
         self._hold = list(hold) or None
-        wanted = (
-            options.keep_rounds,
-            options.keep_workers or self.scenario.history,
-            self.scenario.history,
+        self._keep: tuple[str, ...] = ("rounds",) * options.keep_rounds
+        self._keep += (
+            ("workers", "history") if self.scenario.history else ("workers",) * options.keep_workers
         )
-        self._keep = tuple(
-            name for name, is_kept in zip(batches.KEPT, wanted, strict=True) if is_kept
-        )
-        self._seconds_here, self._runs_here = 0.0, 0
         self.cells: dict[int, Cell] = {}
         self._names: frozenset[str] = frozenset()
         self._code = usercode.Named((), self._model)
-        self._packed = b""
-        self._pool: pools.Pool | None = None
         self._asked: list[Ints] = [np.empty((0, 2), int)]
         self.made = 0
         """Runs made, as opposed to found in the folder."""
@@ -134,7 +123,7 @@ class Runner:
         names = self._names.union(*{cell.names for cell in cells})
         checked_before = {} if is_first else self._code.digests
         if names != self._names:
-            self._names, self._code, self._packed = names, usercode.Named(names, self._model), b""
+            self._names, self._code = names, usercode.Named(names, self._model)
         if is_first:
             self._open()
         if reason := self._changed_code(self.ledger.manifest, skip=checked_before):
@@ -226,6 +215,12 @@ class Runner:
             save_tables(self.ledger.folder, runs=whole.runs, **summary)
         return study
 
+    def _outcomes(
+        self, runs: Ints, cells: dict[int, Cell], keep: tuple[str, ...]
+    ) -> Iterator[batches.Finished | None]:
+        blank = batches.Batch(self.scenario, self.warmup, keep, batches.product(), self._model)
+        return self._workforce.perform(runs, cells, blank, self._code)
+
     def _check_stop(self) -> None:
         if self._stop.is_set():
             raise SweepInterrupted(self.result(finished=False))
@@ -244,10 +239,13 @@ class Runner:
             "finished": False,
             "cells": [],
         }
-        if self._options.scheduler:
-            self._start(pools.Cluster(self._options.scheduler, self._options.wait))
-        elif self._options.executor is not None:
-            self._start(pools.Pool(self._options.executor, self._options.jobs))
+        options, pool = self._options, None
+        if options.executor is not None:
+            pool = pools.Pool(options.executor, options.jobs)
+        elif options.scheduler:
+            pool = pools.Cluster(options.scheduler, options.wait)
+        self._workforce = Workforce(options.jobs, pool, self._stop)
+        self._stack.callback(self._workforce.close)
         out = self._options.out
         if isinstance(out, DefaultFolder):
             own = [digest for digest in self._code.digests.values() if digest != usercode.BUILT_IN]
@@ -268,66 +266,6 @@ class Runner:
             if digest not in manifest["code"].setdefault(name, [digest]) and name not in skip:
                 return f"the {name}, or a value it uses, has changed"
         return None
-
-    def _outcomes(
-        self, runs: Ints, cells: dict[int, Cell], keep: tuple[str, ...]
-    ) -> Iterator[batches.Finished | None]:
-        """Work here until it is plain that a pool would pay."""
-        dispatch = Dispatch(runs, partial(self._batch, cells, keep), self._stop)
-        jobs = self._options.jobs or cpu_count()
-        may_start = jobs > 1 and not self._pool
-        isolate = self._options.jobs and not self._code.is_built_in
-        is_long = _guess(runs, cells) > POOL_SECONDS or self._seconds_here > 2 * POOL_SECONDS
-        if may_start and (isolate or (is_long and len(runs) > 1)):
-            self._start_local(jobs)
-        for outcome in () if self._pool else dispatch.here():
-            yield outcome
-            self._seconds_here += outcome.seconds
-            self._runs_here += len(outcome.runs)
-            pace = outcome.seconds / max(len(outcome.runs), 1)
-            is_warm = (
-                self._runs_here > 1 or outcome.seconds > POOL_SECONDS
-            )  # the first loads kernels
-            if may_start and is_warm and len(dispatch) > 1 and pace * len(dispatch) > POOL_SECONDS:
-                may_start = False
-                if self._start_local(jobs):
-                    break
-        if self._pool:
-            self._packed = self._packed or self._code.pack()
-            yield from dispatch.on(self._pool)
-
-    def _start_local(self, jobs: int) -> bool:
-        """Code that cannot travel stays here, unless jobs were asked for."""
-        try:
-            self._packed = self._code.pack()
-        except InputError:
-            if self._options.jobs:
-                raise
-            return False
-        self._start(pools.LocalPool(jobs))
-        return True
-
-    def _start(self, pool: pools.Pool) -> None:
-        self._pool = pool
-        self._stack.callback(pool.close)
-
-    def _batch(
-        self, cells: dict[int, Cell], keep: tuple[str, ...], runs: list[batches.Run]
-    ) -> batches.Batch:
-        changes = {number: cells[number].changes for number, _ in runs}
-        scales = {number: cells[number].scale for number in changes}
-        code, model = (self._packed, None) if self._pool else (b"", self._model)
-        return batches.Batch(
-            self.scenario, changes, scales, runs, self.warmup, keep, code, batches.product(), model
-        )
-
-
-def _guess(runs: Ints, cells: dict[int, Cell]) -> float:
-    """Seconds that the runs take at least."""
-    numbers, counts = np.unique(runs[:, 0], return_counts=True)
-    return counts @ np.array(
-        [cells[n].rounds * (5e-5 + 2e-9 * cells[n].responses) for n in numbers]
-    )
 
 
 def check_size(runs: int) -> None:

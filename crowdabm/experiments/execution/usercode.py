@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from functools import cached_property
 from hashlib import blake2b
 from typing import Any
 
@@ -44,7 +45,8 @@ class Named:
     def is_built_in(self) -> bool:
         return not self._reached
 
-    def pack(self) -> bytes:
+    @cached_property
+    def packed(self) -> bytes:
         """For `install`. Users' modules travel whole, since a cluster cannot import them."""
         global _installed
         entries = self._entries | {

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crowdabm.market.engine.crowd import Roster
+from crowdabm.market.engine.columns import Roster
 from crowdabm.rules import draws
 from crowdabm.rules.arrays import INDEX, Ints, Keys, kernel
 

@@ -1,66 +1,35 @@
-"""The workers' shared table. An agent's attributes read and write its row."""
+"""The workers as they join, change and leave. An agent's attributes read and write its row."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from crowdabm.errors import InputError
+from crowdabm.market.engine.columns import Columns
 from crowdabm.market.engine.offer import Offer
-from crowdabm.market.engine.outcomes import ACCOUNTS, Outcomes
+from crowdabm.market.engine.outcomes import Outcomes
 from crowdabm.market.engine.overrides import overrides_of
 from crowdabm.market.engine.plans import Plans
 from crowdabm.market.engine.row import State
 from crowdabm.rules import draws
-from crowdabm.rules.arrays import INDEX, Floats, Ints, Values, read_only
+from crowdabm.rules.arrays import Floats, Ints, Values, read_only
 from crowdabm.rules.settings import Choice, declared, settings_of
-from crowdabm.scenario.groups import MAX_WORKERS, WORKER_KINDS, Group
+from crowdabm.scenario.groups import WORKER_KINDS, Group
 from crowdabm.scenario.schema import Scenario
 
-_COLUMNS: dict[str, Any] = {
-    "worker": int,
-    "group": INDEX,
-    "class": INDEX,
-    "key": np.uint64,
-    "group key": np.uint64,
-    "present": bool,  # in the market, working or not
-    "allowed": bool,  # present, and not set inactive by hand
-    "active": bool,
-    "honest": bool,
-    "threshold": float,
-    "effort": float,
-    **dict.fromkeys(ACCOUNTS, float),
-}
-RESERVED = {*_COLUMNS, *Group.model_fields, "round", "banned"}
-"""The market's own columns and keys, which no trait or state may share a name with."""
 
-
-class Roster(NamedTuple):
-    """The active workers, by group, so that their order does not depend on their classes."""
-
-    rows: Ints
-    lanes: list[tuple[Any, Ints]]
-    """The same rows in stretches of one class."""
-    group_sizes: list[int]
-
-
-class Crowd:
-    """One row for every worker who was ever in the market. A round reads only those still in it.
-
-    `host` is what the agents are made with, and what numbers them.
-    """
+class Crowd(Columns):
+    """`host` is what the agents are made with, and what numbers them."""
 
     offer: Offer
 
     def __init__(self, host: Any, settings: Scenario, seed: int) -> None:
+        super().__init__(dict(settings.crowd))
         self.host, self.settings, self.seed = host, settings, seed
         self.round = 0
         self.last_write = 0
         """The last round during or after which anyone joined, left or was changed."""
-        self.groups = dict(settings.crowd)
-        self.classes: list[Any] = []
-        self.columns: dict[str, Any] = {name: np.empty(0, sort) for name, sort in _COLUMNS.items()}
         self.varied: set[str] = set()
         """Columns that are, or have been, other than 0 for anyone."""
         self.personal: dict[type, set[str]] = defaultdict(set)
@@ -78,29 +47,13 @@ class Crowd:
         self.made: list[Any] = []
         """Agents by row, as far as they have been looked at. None is one who left before that."""
         self._awaited: int | None = None
-        self._rows = 0
         self._traits = {"fixed threshold"}
         self._members = dict.fromkeys(self.groups, 0)
-        self._present: Ints = np.empty(0, np.intp)
-        self._listed, self._is_listed = 0, True
-        self._roster: Roster | None = None
-
-    def __len__(self) -> int:
-        return self._rows
 
     def __getitem__(self, column: str) -> Any:
         """A column, to read. `write` changes one."""
         self.plans.settle()
         return read_only(self.columns[column][: len(self)])
-
-    def column(self, name: str, shape: tuple[int, ...] = (), dtype: type = float) -> Any:
-        """A column with room to spare, made on first use. It is 0 for a newcomer."""
-        if name not in self.columns:
-            self.columns[name] = np.zeros((len(self.columns["key"]), *shape), dtype)
-        column = self.columns[name]
-        if column.shape[1:] != shape or column.dtype != dtype:
-            raise InputError(f"two kinds use the name {name!r} for different things; rename one")
-        return column
 
     def write(self, column: str, rows: Values, values: Values) -> None:
         """Change a column, and forget what was derived from it."""
@@ -140,39 +93,6 @@ class Crowd:
         keys = np.ravel(self.columns["key"][rows])
         return draws.uniform(keys, draws.key(purpose, self.round), 1).reshape(np.shape(rows))[()]
 
-    @property
-    def present(self) -> Ints:
-        """The rows of those who are in the market, in order."""
-        if not self._is_listed:
-            rows = np.concatenate([self._present, np.arange(self._listed, self._rows)])
-            self._present, self._listed = rows[self.columns["present"][rows]], self._rows
-            self._is_listed = True
-        return self._present
-
-    @property
-    def roster(self) -> Roster:
-        """It is the same object until the active workers change."""
-        if self._roster is None:
-            columns = self.columns
-            rows = self.present[columns["active"][self.present]]
-            groups = columns["group"][rows]
-            order = (groups * len(self.classes) + columns["class"][rows]).argsort(kind="stable")
-            rows = rows[order].astype(INDEX)
-            classes = columns["class"][rows]
-            lanes = np.split(rows, np.flatnonzero(classes[1:] != classes[:-1]) + 1)
-            self._roster = Roster(
-                rows,
-                [(self.classes[columns["class"][lane[0]]], lane) for lane in lanes if len(lane)],
-                np.bincount(groups, minlength=len(self.groups)).tolist(),
-            )
-        return self._roster
-
-    def by_class(self, rows: Ints) -> Iterator[tuple[Any, Ints]]:
-        classes = self.columns["class"][rows]
-        for number, cls in enumerate(self.classes):
-            if len(members := rows[classes == number]):
-                yield cls, members
-
     def stand_in(self, cls: Any, rows: Ints, **attributes: Any) -> Any:
         """An instance of `cls` that is many workers at once: its traits are arrays."""
         many = object.__new__(cls)
@@ -187,10 +107,8 @@ class Crowd:
         agents, classes = self.agents, self.columns["class"]
         holders = (agents[row] or self.classes[classes[row]] for row in rows.ravel().tolist())
         values = [getattr(holder, name, None) for holder in holders]
-        are_scalars = all(map(np.isscalar, values))
-        return (np.array(values) if are_scalars else np.fromiter(values, object)).reshape(
-            rows.shape
-        )
+        array = np.array(values) if all(map(np.isscalar, values)) else np.fromiter(values, object)
+        return array.reshape(rows.shape)
 
     @property
     def agents(self) -> list[Any]:
@@ -267,7 +185,8 @@ class Crowd:
     def _reserve(self, cls: Any, group: str, count: int) -> None:
         """Fill the next rows. A worker's draws depend only on its group's name and place in it."""
         rows = slice(self._rows, self._rows + count)
-        self._make_room(rows.stop)
+        self._make_room(rows.stop, self.settings.population)
+        self.recall()
         if cls not in self.classes:
             self.classes.append(cls)
             self._traits |= settings_of(cls).keys()
@@ -302,13 +221,3 @@ class Crowd:
         self._rows, self._roster, self._is_listed = rows.stop, None, False
         self._members[group] += count
         self.plans.forget(np.arange(rows.start, rows.stop))
-
-    def _make_room(self, rows: int) -> None:
-        if rows > 2 * MAX_WORKERS:
-            raise InputError(f"the market has seen more than {2 * MAX_WORKERS:,} workers")
-        if rows > (capacity := len(self.columns["key"])):
-            size = max(rows, self.settings.population, 2 * capacity)
-            for name, column in self.columns.items():
-                self.columns[name] = np.zeros((size, *column.shape[1:]), column.dtype)
-                self.columns[name][:capacity] = column
-            self.recall()

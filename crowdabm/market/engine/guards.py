@@ -1,8 +1,10 @@
 """Refuses what would otherwise be lost without a word: on one worker, and on a stand-in."""
 
+import random
 import sys
+import threading
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import Any
@@ -125,3 +127,16 @@ def watched(many: Any, may_write: bool = False) -> Iterator[None]:
             f"{cause}. Without @batched it runs as written."
             + (f" See line {theirs[0].lineno}: {theirs[0].line}" if theirs else "")
         ) from error
+
+
+def without_global_draws(method: Callable[[], object]) -> None:
+    """One draw from a global generator would serve every worker. Other threads may draw too."""
+
+    def states() -> tuple[Any, ...]:
+        legacy: Any = np.random.get_state()  # noqa: NPY002
+        return random.getstate(), *legacy[2:]
+
+    before = states()
+    method()
+    if threading.current_thread() is threading.main_thread() and states() != before:
+        raise NotOnArrays("draws from a global generator; use `self.luck(name)`")

@@ -50,7 +50,7 @@ def let_learn(crowd: Crowd) -> None:
                 agents[row].step()
         elif "step" in own.batched:
             with guards.watched(many := crowd.stand_in(cls, rows), may_write=True):
-                many.step()
+                guards.without_global_draws(many.step)
         elif cls._learns:
             crowd.stand_in(cls, rows).step()
 

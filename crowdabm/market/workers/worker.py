@@ -6,7 +6,7 @@ import mesa
 import numpy as np
 
 from crowdabm.errors import InputError, nearest
-from crowdabm.market.engine.crowd import RESERVED
+from crowdabm.market.engine.columns import RESERVED
 from crowdabm.market.engine.guards import NotOnArrays
 from crowdabm.market.engine.offer import Offer
 from crowdabm.market.engine.outcomes import Outcome
