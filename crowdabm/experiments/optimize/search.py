@@ -26,6 +26,8 @@ SPACING = 0.05
 """While exploring, designs keep this far apart, as a share of a range."""
 _SURE = np.arange(len(FIGURES)) != IDLE
 """The figures whose whole interval must meet the goal."""
+LEAST_HOPE = 0.002
+"""So low, since an unlucky start to the shared fresh seeds would end every finalist's chance."""
 FINALISTS = 12
 WORTH_A_TRY = 0.01
 """The least saving, times its chance of being confirmed, for which a winner is challenged."""
@@ -169,13 +171,18 @@ class Search:
             reach = half_width(spread, runs) * _SURE
             if self._goal.is_met(mean, -reach * (1 if runs == most else 1.5)):
                 return True
-            at_the_end = goals.hopeful(mean, -half_width(spread, most) * _SURE)
-            if (
-                runs == most
-                or self._goal.chance(at_the_end, spread * math.sqrt(1 / runs - 1 / most)) < 0.01
-            ):
+            if runs == most or self._hope(finalist, spread, most) < LEAST_HOPE:
                 return False
             runs = min(2 * runs, most)
+
+    def _hope(self, finalist: Candidate, spread: Floats, most: int) -> float:
+        """Its chance of passing after `most` runs. The search's runs help to foresee the rest."""
+        known, left = np.vstack([finalist.searched, finalist.fresh]), most - len(finalist.fresh)
+        at_the_end = (finalist.fresh.sum(axis=0) + left * known.mean(axis=0)) / most
+        doubt = spread * left / most * math.sqrt(1 / len(known) + 1 / left)
+        return float(
+            self._goal.chance(goals.hopeful(at_the_end, -half_width(spread, most) * _SURE), doubt)
+        )
 
     def _enter(self, point: Point | None) -> None:
         if point is None:
