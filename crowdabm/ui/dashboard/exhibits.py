@@ -36,11 +36,12 @@ def result(subject: Hashable, run: Result) -> None:
             return
         show.note(digest.finding(run), tone="plain")
         show.tiles({t: _tile(run, name) for name, t in HEADLINES.items() if name in run.rounds})
+        show.note(f"The plots follow one crowd, that of seed {run.settings['seed']}.")
     first, *rest = plots.that_apply(run)
     drawn = dict.fromkeys([first, plots.answering, *rest])
     show.plots(subject, {plot.__name__: partial(plot, run) for plot in drawn})
     show.tables(digest.tables(run))
-    show.note("The plots are of the one crowd.", *digest.caveats(run))
+    show.note(*digest.caveats(run))
     tables = {"rounds": run.rounds, "workers": run.workers, "history": run.history}
     tables["summary"] = run.summary.reset_index()
     tables["population"] = None if run.population is None else run.population.reset_index()
