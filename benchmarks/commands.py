@@ -71,6 +71,10 @@ if __name__ == "__main__":
         os.chdir(scratch)
         print(f"import mesa     {min(seconds('-c', 'import mesa') for _ in range(3)):.2f} s")
         print(f"crowdabm --help {min(seconds('-m', 'crowdabm', '--help') for _ in range(3)):.2f} s")
+        for name in commands(1):  # compiles what each needs
+            seconds("-m", "crowdabm", *commands(1)[name].split())
+        Path("warm").mkdir()
+        os.chdir("warm")
         print(f"crowdabm new    {seconds('-m', 'crowdabm', 'new'):.2f} s")
         for name in commands(1):
             times = (seconds("-m", "crowdabm", *commands(size)[name].split()) for size in (1, 10))
@@ -78,4 +82,4 @@ if __name__ == "__main__":
         usual, large = (race(functions(size), turns=3, seconds=0.02) for size in (1, 10))
         for name in usual:
             show(name, usual[name] * 1e3, large[name] * 1e3, "ms")
-        os.chdir("..")
+        os.chdir(Path(scratch).parent)

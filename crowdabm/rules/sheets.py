@@ -64,6 +64,13 @@ class Sheets:
         """N, G and L. What a rule has learnt holds only while they stay the same."""
         return len(self.votes), len(self.gold), self.levels
 
+    @property
+    def per_task(self) -> Ints:
+        """How many sheets each task has."""
+        if run_length(self.task, self.tasks) == self.tasks:
+            return np.full(self.tasks, len(self) // self.tasks)
+        return np.bincount(self.task, minlength=self.tasks)
+
     def spread(self, per_pattern: Floats) -> Floats:
         """Give each sheet the value of its pattern."""
         return look_up(per_pattern, self.pattern)

@@ -35,10 +35,7 @@ class GoldStock:
 
     def leak(self, pool: GoldPool, keys: Keys, sheets: Sheets, round: int) -> float:
         """Let the round's gold leak. Returns the share of it that had leaked before."""
-        bought, step = (
-            np.bincount(sheets.task, minlength=len(keys)),
-            FEW_QUESTIONS // self._task.gold,
-        )
+        bought, step = sheets.per_task, FEW_QUESTIONS // self._task.gold
         items: Ints = np.empty(0, INDEX)
         showings: Any = np.empty(0)
         for part in (slice(start, start + step) for start in range(0, len(keys), step)):
