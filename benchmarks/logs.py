@@ -28,7 +28,7 @@ from harness import race
 from scipy.special import expit, logit
 
 import crowdabm as ca
-from crowdabm.rules.fusion import labelling, plain_vote
+from crowdabm.rules.fusion.dawid_skene import fitting, vote_prior
 
 SHAPES = {
     "2 answers a task": {"per_task": 2},
@@ -175,7 +175,7 @@ def leave_out(folder):
     """Each set's accuracy, whole and thin, under the constants that suit the others best."""
     sets, scores = dict(real_logs(folder)), {}
     for values in product((0.0, 1.5, 3.0, 5.0), (0.0, 50.0), (0.0, 0.7), (1.1, np.inf)):
-        plain_vote.WEIGHT, plain_vote.HEAD_START, plain_vote.MOST_LEAN, labelling.SHARED = values
+        vote_prior.WEIGHT, vote_prior.HEAD_START, vote_prior.MOST_LEAN, fitting.SHARED = values
         scores[values] = {
             (name, most or "all"): accuracy(ca.fuse(cut(answers, most, 0))["label"], truth)
             for name, (answers, truth) in sets.items()

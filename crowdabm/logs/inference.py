@@ -7,12 +7,12 @@ import numpy as np
 from crowdabm.logs.log import Log
 from crowdabm.logs.verdicts import Part, Verdicts, choose, parts
 from crowdabm.rules.arrays import Bools, Floats, Ints, kernel
-from crowdabm.rules.fusion import labelling
-from crowdabm.rules.fusion.answers import CLOSE, UNKNOWN, Answers, Beliefs, shortlist
-from crowdabm.rules.fusion.hedge import Hedge
-from crowdabm.rules.fusion.judging import Model, judge, without_each
-from crowdabm.rules.fusion.labelling import Fit
-from crowdabm.rules.fusion.records import ANSWERS
+from crowdabm.rules.fusion.dawid_skene import fitting
+from crowdabm.rules.fusion.dawid_skene.answers import CLOSE, UNKNOWN, Answers, Beliefs, shortlist
+from crowdabm.rules.fusion.dawid_skene.fitting import Fit
+from crowdabm.rules.fusion.dawid_skene.hedge import Hedge
+from crowdabm.rules.fusion.dawid_skene.posterior import Model, judge, without_each
+from crowdabm.rules.fusion.dawid_skene.records import ANSWERS
 
 FEWEST_GOLD = 30
 """With fewer gold labels, probabilities count as unchecked."""
@@ -72,7 +72,7 @@ class Inference:
         return Marksheet(*sums)
 
     def _infer(self, part: Part) -> tuple[Part, Fit, Pick]:
-        answers, fit = part.answers, labelling.infer(part.answers)
+        answers, fit = part.answers, fitting.infer(part.answers)
         choice = self._choose(part, fit.beliefs, answers.informs(), fit.model)
         hedge = Hedge.usual(fit.model.crowd.typical_herd, answers.labels)
         if (is_gold := answers.known != UNKNOWN).any():

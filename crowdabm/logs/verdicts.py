@@ -12,7 +12,14 @@ from crowdabm.logs.log import Log
 from crowdabm.logs.names import BLANK
 from crowdabm.rules.arrays import Bools, Floats, Ints, Keys, kernel
 from crowdabm.rules.draws import below, mix
-from crowdabm.rules.fusion.answers import CLOSE, UNKNOWN, Answers, Beliefs, favourite, shortlist
+from crowdabm.rules.fusion.dawid_skene.answers import (
+    CLOSE,
+    UNKNOWN,
+    Answers,
+    Beliefs,
+    favourite,
+    shortlist,
+)
 from crowdabm.rules.fusion.poll import vote_share
 
 

@@ -9,8 +9,8 @@ from scipy.special import betaincinv, softmax, xlogy
 from crowdabm.logs.inference import Inference, Marksheet
 from crowdabm.logs.names import BLANK
 from crowdabm.rules.arrays import Bools, Floats, Ints
-from crowdabm.rules.fusion.labelling import NO_ONE_ELSE
-from crowdabm.rules.fusion.records import ANSWERS, FIELDS, RIGHT, USUAL_WEIGHT, Standing
+from crowdabm.rules.fusion.dawid_skene.fitting import NO_ONE_ELSE
+from crowdabm.rules.fusion.dawid_skene.records import ANSWERS, FIELDS, RIGHT, USUAL_WEIGHT, Standing
 
 SKILLS = np.array([-0.9, -0.5, 0.0, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.98])
 """Types of worker, from always wrong (-1) through guessing (0) to always right (1)."""

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
 from crowdabm.errors import InputError, visible
-from crowdabm.rules.fusion.shares import MOST_CLASSES
+from crowdabm.rules.fusion.class_shares import MOST_CLASSES
 from crowdabm.rules.payment import PAYMENT_RULES
 from crowdabm.rules.payment.peers import MOST_OPTIONS, PeerRule
 from crowdabm.rules.registry import Registry

@@ -7,7 +7,7 @@ from hypothesis import given, settings, strategies as st
 from scipy.special import expit
 
 import crowdabm as ca
-from crowdabm.rules.fusion.hedge import Hedge
+from crowdabm.rules.fusion.dawid_skene.hedge import Hedge
 from tests.logs.test_fuse import accuracy_of, log, simulate
 
 

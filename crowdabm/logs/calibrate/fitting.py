@@ -11,8 +11,8 @@ from crowdabm.logs.calibrate.messages import Grid, Side
 from crowdabm.logs.calibrate.spreads import Explanation, Prior, Spread, improve
 from crowdabm.rules.arrays import Bools, Floats, Ints, Values
 from crowdabm.rules.estimation.population import rescaled
-from crowdabm.rules.fusion.labelling import MOST_CELLS
-from crowdabm.rules.fusion.shares import beyond_luck
+from crowdabm.rules.fusion.class_shares import beyond_luck
+from crowdabm.rules.fusion.dawid_skene.fitting import MOST_CELLS
 
 STEP = 0.02
 ACCURACY = np.append(np.linspace(0, 0.45, 10), np.linspace(0.56, 1, 23))

@@ -12,7 +12,7 @@ from crowdabm.logs.calibrate.crowd_fit import CrowdFit, quantiles
 from crowdabm.logs.calibrate.evidence import MarkedLog, typical
 from crowdabm.logs.calibrate.spreads import Spread
 from crowdabm.rules.arrays import Floats, Values
-from crowdabm.rules.fusion.shares import beyond_luck
+from crowdabm.rules.fusion.class_shares import beyond_luck
 from crowdabm.scenario.groups import Group
 from crowdabm.scenario.schema import FORMAT, Scenario
 from crowdabm.scenario.toml import format_value

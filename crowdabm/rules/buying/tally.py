@@ -9,10 +9,10 @@ from scipy.special import softmax
 from crowdabm.rules.arrays import Bools, Floats, Ints, Marks, kernel
 from crowdabm.rules.buying.caution import Ballots, Caution
 from crowdabm.rules.codebook import Codebook
+from crowdabm.rules.fusion.class_shares import MOST_CLASSES
 from crowdabm.rules.fusion.counts import CountRule
 from crowdabm.rules.fusion.poll import Poll
 from crowdabm.rules.fusion.rule import FusionRule
-from crowdabm.rules.fusion.shares import MOST_CLASSES
 from crowdabm.rules.sheets import Sheets
 
 

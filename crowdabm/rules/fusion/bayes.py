@@ -9,9 +9,9 @@ from crowdabm.rules.arrays import Floats, Ints, Marks, kernel
 from crowdabm.rules.decoding import leads, support_for, tally
 from crowdabm.rules.estimation import Estimate
 from crowdabm.rules.estimation.population import Evidence, Population
-from crowdabm.rules.fusion.mixups import MOST_OPTIONS, Mixups
+from crowdabm.rules.fusion.class_shares import MEMORY, LearningRule
+from crowdabm.rules.fusion.confusion import MOST_OPTIONS, Mixups
 from crowdabm.rules.fusion.poll import Poll
-from crowdabm.rules.fusion.shares import MEMORY, LearningRule
 from crowdabm.rules.sheets import Sheets
 
 DOUBT = 8.0

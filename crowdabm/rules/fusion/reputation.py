@@ -4,10 +4,10 @@ import numpy as np
 
 from crowdabm.rules.arrays import INDEX, Floats, Ints, kernel
 from crowdabm.rules.estimation import Estimate
-from crowdabm.rules.fusion.answers import UNKNOWN, Answers
-from crowdabm.rules.fusion.dossiers import Dossiers
+from crowdabm.rules.fusion.class_shares import LearningRule
+from crowdabm.rules.fusion.dawid_skene.answers import UNKNOWN, Answers
+from crowdabm.rules.fusion.dawid_skene.memory import Dossiers
 from crowdabm.rules.fusion.poll import Poll
-from crowdabm.rules.fusion.shares import LearningRule
 from crowdabm.rules.sheets import Sheets, look_up
 
 YOUTH = 500_000

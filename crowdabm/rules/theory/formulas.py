@@ -13,7 +13,7 @@ from crowdabm.rules.arrays import Floats
 from crowdabm.rules.estimation import Estimate
 from crowdabm.rules.fusion import FUSION_RULES
 from crowdabm.rules.fusion.counts import CountRule, Forced, held
-from crowdabm.rules.theory.votes import Vote, attempts
+from crowdabm.rules.theory.attempts import Vote, attempts
 
 MAX_WORKERS = 10_000_000
 MAX_QUESTIONS = 30

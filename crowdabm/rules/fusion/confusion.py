@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import logit
 
 from crowdabm.rules.arrays import Bools, Floats, Ints, kernel
+from crowdabm.rules.fusion.class_shares import beyond_luck
 from crowdabm.rules.fusion.poll import Hint, Poll
-from crowdabm.rules.fusion.shares import beyond_luck
 from crowdabm.rules.sheets import Sheets
 
 MOST_OPTIONS = 256

@@ -6,8 +6,8 @@ Answers alone cannot tell a common label from a shared lean, nor which of two ca
 import numpy as np
 
 from crowdabm.rules.arrays import Floats
-from crowdabm.rules.fusion.judging import Labels, Model, VotePrior
-from crowdabm.rules.fusion.records import ANSWERS, Standing
+from crowdabm.rules.fusion.dawid_skene.posterior import Labels, Model, VotePrior
+from crowdabm.rules.fusion.dawid_skene.records import ANSWERS, Standing
 
 WEIGHT = 3.0
 """A label with all of the vote starts this far ahead in log-odds."""

@@ -14,10 +14,16 @@ from typing import NamedTuple
 import numpy as np
 
 from crowdabm.rules.arrays import INDEX, Bools, Floats, Ints, kernel
-from crowdabm.rules.fusion.answers import UNKNOWN, Answers, Beliefs, likeliest, shortlist
-from crowdabm.rules.fusion.judging import CLEAR, HARD, Labels, Model, judge
-from crowdabm.rules.fusion.plain_vote import WEANING, WEIGHT, NoVote, PlainVote
-from crowdabm.rules.fusion.records import ANSWERS, FIELDS, RIGHT, Standing, score
+from crowdabm.rules.fusion.dawid_skene.answers import (
+    UNKNOWN,
+    Answers,
+    Beliefs,
+    likeliest,
+    shortlist,
+)
+from crowdabm.rules.fusion.dawid_skene.posterior import CLEAR, HARD, Labels, Model, judge
+from crowdabm.rules.fusion.dawid_skene.records import ANSWERS, FIELDS, RIGHT, Standing, score
+from crowdabm.rules.fusion.dawid_skene.vote_prior import WEANING, WEIGHT, NoVote, PlainVote
 
 MOST_CELLS = 4_000_000
 """The limit on workers × labels. Past it, the rarest labels share one column."""

@@ -1,4 +1,4 @@
-"""Bayes' rule for an item's label, under the model of `labelling`.
+"""Bayes' rule for an item's label, under the model of `fitting`.
 
 Each answer is first taken out of what is known of its author, so none vouches for itself.
 """
@@ -9,8 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from crowdabm.rules.arrays import Bools, Floats, Ints, inlined_kernel, kernel
-from crowdabm.rules.fusion.answers import CLOSE, MOST_CANDIDATES, UNKNOWN, Answers, Beliefs
-from crowdabm.rules.fusion.records import ANSWERS, RIGHT, Standing
+from crowdabm.rules.fusion.dawid_skene.answers import (
+    CLOSE,
+    MOST_CANDIDATES,
+    UNKNOWN,
+    Answers,
+    Beliefs,
+)
+from crowdabm.rules.fusion.dawid_skene.records import ANSWERS, RIGHT, Standing
 
 CLEAR, HARD = range(2)
 """The kinds of item."""

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from crowdabm.rules.arrays import Floats, kernel
-from crowdabm.rules.theory.votes.vote import NEGLIGIBLE, ROUNDING, Chance, Vote
+from crowdabm.rules.theory.vote import NEGLIGIBLE, ROUNDING, Chance, Vote
 
 
 def invert(vote: Vote, period: float, points: int, work: float) -> Chance:

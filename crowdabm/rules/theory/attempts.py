@@ -12,9 +12,9 @@ from fractions import Fraction
 import numpy as np
 
 from crowdabm.rules.arrays import Floats
-from crowdabm.rules.theory.votes.listing import RESOLUTION, meet
-from crowdabm.rules.theory.votes.series import invert
-from crowdabm.rules.theory.votes.vote import NEGLIGIBLE, ROUNDING, Chance, Vote
+from crowdabm.rules.theory.listing import RESOLUTION, meet
+from crowdabm.rules.theory.series import invert
+from crowdabm.rules.theory.vote import NEGLIGIBLE, ROUNDING, Chance, Vote
 
 __all__ = ["Vote", "attempts"]
 

@@ -6,12 +6,25 @@ import numpy as np
 from scipy.special import logit, rel_entr
 
 from crowdabm.rules.arrays import INDEX, Floats, Ints, Values, kernel
-from crowdabm.rules.fusion import labelling
-from crowdabm.rules.fusion.answers import Answers
-from crowdabm.rules.fusion.judging import Labels
-from crowdabm.rules.fusion.labelling import MOST_CELLS, SHARED, Counts, Fit, Past, by_label
+from crowdabm.rules.fusion.dawid_skene import fitting
+from crowdabm.rules.fusion.dawid_skene.answers import Answers
+from crowdabm.rules.fusion.dawid_skene.fitting import (
+    MOST_CELLS,
+    SHARED,
+    Counts,
+    Fit,
+    Past,
+    by_label,
+)
+from crowdabm.rules.fusion.dawid_skene.posterior import Labels
+from crowdabm.rules.fusion.dawid_skene.records import (
+    ANSWERS,
+    RIGHT,
+    USUAL_ACCURACY,
+    Standing,
+    moments,
+)
 from crowdabm.rules.fusion.poll import Hint
-from crowdabm.rules.fusion.records import ANSWERS, RIGHT, USUAL_ACCURACY, Standing, moments
 from crowdabm.rules.sheets import Sheets
 
 MEMORY = 2000
@@ -74,13 +87,13 @@ class Dossiers:
         """`answers` number their workers by place in `present`."""
         own = {name: getattr(self._past.counts, name).take(present, axis=0) for name in OWN}
         past = self._past._replace(counts=self._past.counts._replace(**own))
-        fit = labelling.fit(answers, past, tolerance)
+        fit = fitting.fit(answers, past, tolerance)
         recent = _extend(self._recent.take(present, axis=0), fit.earned.records[:, :2], RECENT)
         changed = _surprise(recent, past.counts.records, fit.model.crowd) > SURPRISE
         if changed.any():
             for table in own.values():
                 table[changed] = 0.0
-            fit = labelling.fit(answers, past, tolerance)
+            fit = fitting.fit(answers, past, tolerance)
             recent[changed] = fit.earned.records[changed, :2]
         self._recent[present] = recent
         self._remember(fit, past, present)

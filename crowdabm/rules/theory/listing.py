@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import bdtrc, gammaln
 
 from crowdabm.rules.arrays import Floats, Ints, kernel
-from crowdabm.rules.theory.votes.vote import ROUNDING, Chance, Vote
+from crowdabm.rules.theory.vote import ROUNDING, Chance, Vote
 
 SAME_TOTAL = 2**12
 """Whole-number totals are scaled to 2^60. Those this close differ only by the weights' rounding."""

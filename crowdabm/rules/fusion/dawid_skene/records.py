@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crowdabm.rules.arrays import INDEX, Bools, Floats, Ints, kernel
-from crowdabm.rules.fusion.answers import Answers, Beliefs, favourite
+from crowdabm.rules.fusion.dawid_skene.answers import Answers, Beliefs, favourite
 
 ANSWERS, RIGHT, HITS, MISSES, COMPANY_IN_HITS, COMPANY_IN_MISSES, COMPANY_SQUARED = range(7)
 """A record's fields. `RIGHT` sums probabilities; hits and misses go by the likeliest label.
