@@ -2,18 +2,24 @@
 
 import math
 from collections.abc import Sequence
+from textwrap import fill
 from typing import Any
 
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter
+from matplotlib.transforms import ScaledTranslation
 
 from crowdabm.errors import InputError
+from crowdabm.ui import glossary
 
 COLOURS: Sequence[Any] = (
     "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555", "#7b3294",
     *map(colormaps["tab20b"], range(0, 20, 2)),
 )  # fmt: skip
 LEGEND_ENTRIES = 14
+LINE = 52
+"""The letters of a legend that fit across a plot."""
 POINTS = 200
 """Longer runs are drawn as means over stretches of rounds."""
 
@@ -22,10 +28,9 @@ def colour(number: int) -> Any:
     return COLOURS[number % len(COLOURS)]
 
 
-def plain(text: object) -> str:
-    """Text that matplotlib will not typeset as mathematics or drop from a legend."""
-    shown = str(text).replace("$", r"\$")
-    shown = shown if len(shown) <= 60 else shown[:59].rstrip("\\") + "…"
+def plain(text: object, width: int = 44) -> str:
+    """Wrapped text that matplotlib will not typeset as mathematics or drop from a legend."""
+    shown = fill(str(text), width, max_lines=3, placeholder="…").replace("$", r"\$")
     return f" {shown}" if shown.startswith("_") else shown
 
 
@@ -35,11 +40,23 @@ def axes(ax: Axes | None, title: str, xlabel: str, ylabel: str) -> Axes:
         from matplotlib import pyplot
 
         ax = pyplot.subplots(layout="constrained")[1]
-    ax.set_title(plain(title), loc="left", fontweight="bold", fontsize=11)
-    ax.set(xlabel=plain(xlabel), ylabel=plain(ylabel), axisbelow=True)
+    ax.set_title(plain(title, 38), loc="left", fontweight="bold", fontsize=11)
+    ax.set(xlabel=plain(xlabel), ylabel=plain(ylabel, 32), axisbelow=True)
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(alpha=0.25)
     return ax
+
+
+def in_units(axis: Any, column: str, gap: bool = False) -> None:
+    """Tick an axis in a figure's unit. A `gap` between shares is in points."""
+    unit = glossary.term(column).unit
+
+    def text(value: float, _: object) -> str:
+        number = f"{round(abs(value) * (100 if unit == 'share' else 1), 9):,.10g}"
+        sign = "" if number == "0" else "−" if value < 0 else "+" * gap
+        return sign + r"\$" * (unit == "money") + number + "%" * (unit == "share" and not gap)
+
+    axis.set_major_formatter(FuncFormatter(text))
 
 
 def from_zero(ax: Axes) -> Axes:
@@ -51,16 +68,23 @@ def from_zero(ax: Axes) -> Axes:
 
 
 def legend(ax: Axes) -> Axes:
-    """A legend beside the plot, where it hides nothing."""
+    """A legend below the plot, where it hides nothing and leaves it a phone's full width."""
     handles, labels = ax.get_legend_handles_labels()
     if handles:
         hidden = len(handles) - LEGEND_ENTRIES
+        ticks = ax.get_xticklabels()
+        slant = max((len(tick.get_text()) for tick in ticks if tick.get_rotation()), default=0)
+        drop = 0.5 + 0.04 * slant  # inches, to clear the axis's labels
         ax.legend(
             handles[:LEGEND_ENTRIES],
             labels[:LEGEND_ENTRIES],
             title=f"({hidden} more not listed)" if hidden > 0 else None,
             loc="upper left",
-            bbox_to_anchor=(1, 1),
+            bbox_to_anchor=(0, 0),
+            bbox_transform=ax.transAxes + ScaledTranslation(0, -drop, ax.figure.dpi_scale_trans),
+            ncols=max(1, min(4, LINE // (max(map(len, labels)) + 5))),
+            columnspacing=1,
+            borderaxespad=0,
             frameon=False,
             fontsize=9,
         )

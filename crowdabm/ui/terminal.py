@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import pandas as pd
 from rich import box
@@ -12,6 +13,9 @@ from rich.table import Table
 
 from crowdabm.errors import visible
 
+if TYPE_CHECKING:
+    from crowdabm.ui.page import Page
+
 
 def _console(stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
@@ -19,6 +23,21 @@ def _console(stderr: bool = False) -> Console:
 
 def say(text: str, style: str | None = None) -> None:
     _console().print(visible(text), style=style, soft_wrap=True)
+
+
+def lead(page: "Page") -> None:
+    """Print the finding that the page opens with."""
+    say(" ".join(page.finding), style="bold")
+    say("")
+
+
+def close(page: "Page") -> None:
+    """Print the page's notes and its next step."""
+    for note in page.notes:
+        say(note, style="yellow")
+    if page.next_step:
+        say(f"Next: {page.next_step.sentence}")
+        say(f"  {page.next_step.command}", style="cyan")
 
 
 def show_table(title: str, table: pd.DataFrame) -> None:

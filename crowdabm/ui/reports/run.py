@@ -10,13 +10,21 @@ from crowdabm.results.result import Result
 from crowdabm.scenario import toml
 from crowdabm.scenario.task import Task
 from crowdabm.ui import digest
-from crowdabm.ui.page import Section, write_page
+from crowdabm.ui.page import Page, Section
 from crowdabm.ui.plots import run as plots
 from crowdabm.ui.reports.theory import theory_section
 
 
 def write_report(result: Result, path: str | Path, overwrite: bool = False) -> Path:
     """Write the summary, plots and scenario as one HTML file that needs nothing else."""
+    return page(result).write(path, overwrite)
+
+
+def page(result: Result) -> Page:
+    return Page("A crowdsourcing market", [digest.finding(result)], None, lambda: _sections(result))
+
+
+def _sections(result: Result) -> list[Section]:
     settings = result.settings
     market = (
         f"Each crowd starts with {sum(group['count'] for group in settings['crowd'].values()):,} "
@@ -45,7 +53,7 @@ def write_report(result: Result, path: str | Path, overwrite: bool = False) -> P
         sections.append(theory)
     code = toml.dumps(settings | {"provenance": result.provenance})
     sections.append(Section("Scenario", code=code))
-    return write_page(path, "A crowdsourcing market", digest.finding(result), sections, overwrite)
+    return sections
 
 
 def _audited(result: Result) -> Section:

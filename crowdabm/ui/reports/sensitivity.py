@@ -9,7 +9,7 @@ import pandas as pd
 from crowdabm.experiments.factors import describe
 from crowdabm.experiments.sensitivity import CHANCE, Sensitivity
 from crowdabm.ui.digest import interval
-from crowdabm.ui.page import Section, write_page
+from crowdabm.ui.page import Page, Section
 from crowdabm.ui.plots.search import KINDS, indices
 from crowdabm.ui.reports.sweep import closing_sections
 
@@ -31,6 +31,10 @@ def notes(result: Sensitivity, metrics: Sequence[str]) -> list[str]:
 def write_sensitivity_report(
     result: Sensitivity, path: str | Path, metrics: Sequence[str] = (), overwrite: bool = False
 ) -> Path:
+    return page(result, metrics).write(path, overwrite)
+
+
+def page(result: Sensitivity, metrics: Sequence[str] = ()) -> Page:
     metrics = metrics or [result.metric]
     lead = (
         f"Sobol indices from {len(result.sweep.runs):,} runs, with 95% bootstrap intervals. "
@@ -45,4 +49,4 @@ def write_sensitivity_report(
         if not result.obstacle(metric)
     ]
     sections += closing_sections(result.sweep)
-    return write_page(path, "Sensitivity", lead, sections, overwrite)
+    return Page("Sensitivity", [lead], None, sections)

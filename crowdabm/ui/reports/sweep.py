@@ -12,7 +12,7 @@ from crowdabm.results.display import count
 from crowdabm.results.intervals import is_pc
 from crowdabm.scenario import toml
 from crowdabm.ui.digest import interval
-from crowdabm.ui.page import Plot, Section, write_page
+from crowdabm.ui.page import Page, Plot, Section
 from crowdabm.ui.plots import sweep as sweep_plots
 from crowdabm.ui.plots.sweep import level_text, short_names
 
@@ -70,6 +70,10 @@ def write_sweep_report(
     overwrite: bool = False,
 ) -> Path:
     """Write the plots, means and paired differences as one HTML file that needs nothing else."""
+    return page(study, metrics, baseline).write(path, overwrite)
+
+
+def page(study: Sweep, metrics: Sequence[str] | None = None, baseline: Baseline = None) -> Page:
     metrics = with_companions(study, usual_metrics(study) if metrics is None else metrics)
     warmup = f", after a warm-up of {count(study.warmup, 'round')}" if study.warmup else ""
     lead = (
@@ -82,7 +86,7 @@ def write_sweep_report(
         sections.append(Section("What happened", plots=plots))
     found = tables(study, metrics, baseline, PAGE_ROWS)
     sections += [Section(title, table=table) for title, table in found.items()]
-    return write_page(path, "A sweep", lead, sections + closing_sections(study), overwrite)
+    return Page("A sweep", [lead], None, sections + closing_sections(study))
 
 
 def closing_sections(study: Sweep) -> list[Section]:
