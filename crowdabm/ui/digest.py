@@ -1,8 +1,9 @@
 """A result's summary as people read it, for the terminal and the report alike."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
+from typing import Any
 
 import pandas as pd
 
@@ -13,6 +14,7 @@ from crowdabm.results.result import Result
 from crowdabm.results.steadiness import is_steady
 from crowdabm.scenario import paths
 from crowdabm.scenario.rivals import MAIN
+from crowdabm.scenario.task import Task
 
 CROWD_FIGURES = {
     "skip_rate": "skip rate",
@@ -68,6 +70,24 @@ def interval(
     if math.isnan(low) or low_text == high_text:
         return mean_text
     return f"{mean_text} [{low_text}, {high_text}]"
+
+
+def market(settings: dict[str, Any]) -> str:
+    """What a scenario has, for a sentence."""
+    groups, task = settings["crowd"], Task.from_dict(settings["task"])
+    sizes = [f"{group['count']:,} {name}" for name, group in groups.items() if group["count"]]
+    workers = count(sum(group["count"] for group in groups.values()), "worker")
+    workers += f" ({listed(sizes)})" * (len(sizes) > 1)
+    return (
+        f"{workers} and {count(settings['rounds'], 'round')} of {count(task.per_round, 'task')}, "
+        f"each to be put in one of {task.classes:,} classes"
+    )
+
+
+def listed(items: Sequence[str], most: int = 4, between: str = ", ") -> str:
+    shown = [*items[: most - 1], f"{len(items) - most + 1:,} more"] if len(items) > most else items
+    last = " and " if between == ", " else f"{between}and "
+    return last.join(filter(None, [between.join(shown[:-1]), *shown[-1:]]))
 
 
 def named(result: Result, prefix: str) -> list[str]:

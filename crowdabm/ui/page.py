@@ -143,10 +143,10 @@ def _needed_width(table: pd.DataFrame) -> float:
 
     def least(text: str, lines: int) -> float:
         pieces = [*_WHOLE.findall(text), *text.split()]
-        return min(max([len(text) / lines, *map(len, pieces)]), 24)
+        return max([min(len(text) / lines, 24), *map(len, pieces)])
 
     columns = (
         max([least(str(name), 4), *(least(str(cell), 3) for cell in cells)])
         for name, cells in table.items()
     )
-    return sum(0.5 * letters + 0.75 for letters in columns)
+    return sum(0.55 * letters + 0.7 for letters in columns)

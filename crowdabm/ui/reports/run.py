@@ -20,7 +20,7 @@ def write_report(result: Result, path: str | Path, overwrite: bool = False) -> P
     return page(result).write(path, overwrite)
 
 
-def page(result: Result) -> Page:
+def page(result: Result, folder: Path | None = None) -> Page:
     return Page("A crowdsourcing market", [digest.finding(result)], None, lambda: _sections(result))
 
 
