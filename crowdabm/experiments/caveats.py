@@ -37,7 +37,10 @@ def every(scenario: Scenario, cells: Sequence[Any], study: Any, is_about_money: 
 
 def _some(scenario: Scenario, cells: Sequence[Any]) -> Iterator[dict[str, Any]]:
     """The settings of a spread of the cells."""
-    return (scenario.replace(cell.changes).to_dict() for cell in cells[:: len(cells) // 50 + 1])
+    return (
+        cell._replace(scale=None).applied_to(scenario).to_dict()
+        for cell in cells[:: len(cells) // 50 + 1]
+    )
 
 
 def _of_fixed_keys(scenario: Scenario, keys: list[str], cells: Sequence[Any]) -> list[str]:

@@ -3,6 +3,7 @@
 import csv
 import json
 import math
+import pickle
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
@@ -48,6 +49,12 @@ class Cell(NamedTuple):
     """The factors that move nothing in it, or only money, with why."""
     scale: float | None = None
     """What its pay is multiplied by, where that is held."""
+    pickled: bytes = b""
+    """Its scenario, which spares validating it again. Only an experiment's first cells keep it."""
+
+    def applied_to(self, scenario: Scenario) -> Scenario:
+        own = pickle.loads(self.pickled) if self.pickled else scenario.replace(self.changes)
+        return own.scaled(self.scale) if self.scale else own
 
 
 def expand(
@@ -77,7 +84,7 @@ def _is_note(column: str) -> bool:
     return "." not in column and not is_like
 
 
-def make_cell(scenario: Scenario, keys: list[str], changes: Changes) -> Cell:
+def make_cell(scenario: Scenario, keys: list[str], changes: Changes, keep: bool) -> Cell:
     try:
         changed = scenario.replace(changes)
     except InputError as error:
@@ -94,6 +101,7 @@ def make_cell(scenario: Scenario, keys: list[str], changes: Changes) -> Cell:
         rounds=changed.rounds,
         responses=changed.sheets(changed.population) * task.length,
         idle=_shared(frozenset(caveats.idle_factors(settings, keys))),
+        pickled=pickle.dumps(changed) if keep else b"",
     )
 
 

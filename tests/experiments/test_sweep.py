@@ -1,7 +1,10 @@
 import os
 import signal
+import subprocess
+import sys
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -74,13 +77,14 @@ def test_own_kinds_rules_and_metrics_run_in_other_processes(tiny):
 def test_a_tiny_sweep_starts_no_pool(tiny, monkeypatch):
     ca.run(tiny)
     monkeypatch.delattr(pools, "LocalPool")
+    monkeypatch.setattr(pools.ForkedPool, "is_safe", bool)
     assert len(ca.sweep(tiny, GRID, 2, jobs=2).runs) == 8
 
 
 def test_a_sweep_that_proves_long_moves_to_a_pool(tiny, monkeypatch):
     expected, made = ca.sweep(tiny, GRID, 5, jobs=1).runs, []
-    monkeypatch.setattr(workforce, "POOL_SECONDS", 1e-9)
-    monkeypatch.setattr(workforce, "_guess", lambda *_: 0)
+    monkeypatch.setattr(workforce, "POOL_SECONDS", 0.005)  # more than is foreseen
+    monkeypatch.setattr(pools.ForkedPool, "is_safe", bool)
     with ThreadPoolExecutor(1) as thread:
         stand_in = pools.Pool(thread, 1)
         monkeypatch.setattr(pools, "LocalPool", lambda jobs: made.append(jobs) or stand_in)
@@ -208,3 +212,43 @@ def test_the_cells_whose_market_emptied_are_named():
     )
     study = ca.sweep(scenario, {"payment.max": [0.0, 0.2]}, replicates=2)
     assert study.notes[1].endswith("They are in: payment.max = 0.0.")
+
+
+FORKING = """
+import os, signal, sys, threading, time
+import crowdabm as ca
+from crowdabm.experiments.execution import pools, workforce
+
+def children():
+    return [int(n) for n in open(f"/proc/self/task/{os.getpid()}/children").read().split()]
+
+def watch(done, wanted):
+    copies = [n for n in children() if open(f"/proc/{n}/cmdline").read() == own]
+    if copies and not seen:
+        seen.extend(copies)
+        if victim:
+            os.kill(copies[0] if victim == "worker" else os.getpid(), signal.SIGKILL)
+
+workforce.FORK_SECONDS, own = 0, open("/proc/self/cmdline").read()
+market = ca.Scenario().replace({"rounds": 1, "task.per_round": 5, "requester.compare": []})
+arguments = market, {"task.gold": [1, 3]}, 40
+expected = ca.sweep(*arguments, jobs=1).runs
+for victim in (None, None, "worker"):
+    seen = []
+    assert ca.sweep(*arguments, jobs=2, on_progress=watch).runs.equals(expected)
+    assert len(seen) == 2 and not set(seen) & set(children())
+(timer := threading.Timer(60, int)).start()
+assert not pools.ForkedPool.is_safe()
+timer.cancel(), timer.join()
+print("all is well", flush=True)
+victim, seen = "parent", []
+ca.sweep(*arguments, jobs=2, on_progress=watch)
+"""
+
+
+@pytest.mark.skipif(not Path("/proc/thread-self/children").exists(), reason="forks on Linux")
+def test_forked_workers_change_no_figure_may_die_and_end_with_their_parent():
+    """In a process of its own, since this one may have threads. Its pipes close with the last."""
+    command = [sys.executable, "-W", "error::DeprecationWarning:multiprocessing.popen_fork", "-"]
+    done = subprocess.run(command, input=FORKING, capture_output=True, text=True, timeout=600)
+    assert (done.stdout, done.returncode) == ("all is well\n", -signal.SIGKILL), done.stderr

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 import crowdabm
 from crowdabm.errors import InputError
+from crowdabm.experiments.designs import Cell
 from crowdabm.experiments.execution import usercode
 from crowdabm.market.model import CrowdMarket
 from crowdabm.market.replicates import means, seed_of
@@ -51,9 +52,7 @@ class Batch(NamedTuple):
     """The model's class, unless it travels in `code`."""
     code: bytes = b""
     runs: Sequence[Run] = ()
-    changes: Mapping[int, dict[str, Any]] = {}
-    """By cell, as are the scales of pay."""
-    scales: Mapping[int, float | None] = {}
+    cells: Mapping[int, Cell] = {}
 
 
 class Finished(NamedTuple):
@@ -74,8 +73,7 @@ def perform(batch: Batch, stopped: Callable[[], bool] = bool) -> Finished:
         row = _heading(batch, cell, replicate)
         try:
             if cell not in scenarios:
-                changed, scale = batch.scenario.replace(batch.changes[cell]), batch.scales[cell]
-                scenarios[cell] = changed.scaled(scale) if scale else changed
+                scenarios[cell] = batch.cells[cell].applied_to(batch.scenario)
             model = model_class(scenarios[cell], rng=row["seed"])
             while model.running and not stopped():
                 model.step()
@@ -117,7 +115,7 @@ def join(tables: list[pa.Table]) -> pa.Table:
 
 def _heading(batch: Batch, cell: int, replicate: int) -> dict[str, Any]:
     row = {"cell": cell, "replicate": replicate, "seed": seed_of(batch.scenario.seed, replicate)}
-    return row | ({"scale": batch.scales[cell]} if batch.scales[cell] else {})
+    return row | ({"scale": scale} if (scale := batch.cells[cell].scale) else {})
 
 
 def _idle_rounds(model: CrowdMarket, warmup: int) -> int:

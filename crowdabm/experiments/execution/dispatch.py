@@ -16,7 +16,7 @@ HOPELESS = 20
 
 
 class Dispatch:
-    """The runs that remain. Both ways of working yield outcomes as they come."""
+    """The runs that remain."""
 
     def __init__(self, runs: Ints, make_batch: Callable[[list[Run]], Batch], stop: Event) -> None:
         self._fresh, self._make_batch, self._stop = runs, make_batch, stop
@@ -29,10 +29,10 @@ class Dispatch:
     def __len__(self) -> int:
         return len(self._fresh) + len(self._returned) + len(self._suspects)
 
-    def here(self) -> Iterator[Finished]:
-        while self and not self._stop.is_set():
-            batch = self._take(self._size)
-            yield self._settle(batch, batches.perform(batch, self._stop.is_set))
+    def here(self) -> Finished:
+        """One batch, in this process."""
+        batch = self._take(self._size)
+        return self._settle(batch, batches.perform(batch, self._stop.is_set))
 
     def on(self, pool: Pool) -> Iterator[Finished | None]:
         """Yields None while it waits. If the pool breaks, the rest are recorded as not run."""
@@ -44,7 +44,8 @@ class Dispatch:
                 yield from outcomes or [None]
                 if trouble:
                     yield from self._give_up(trouble)
-                elif self and not self._under_way:  # a cluster that has no workers just now
+                    return
+                if self and not self._under_way:  # a cluster that has no workers just now
                     self._stop.wait(0.1)
         finally:
             for future in self._under_way:
@@ -56,8 +57,7 @@ class Dispatch:
             return f"the workers lost {self._lost} batches and finished none"
         batch = None
         try:
-            room = pool.room()
-            while self and len(self._under_way) < room and not self._stop.is_set():
+            while len(self._under_way) < (room := pool.room()) and self:
                 if is_last_try := not (len(self._fresh) or self._returned):
                     batch = self._make_batch([self._suspects.popleft()])
                 else:
@@ -80,9 +80,7 @@ class Dispatch:
         return None
 
     def _give_up(self, reason: str) -> Iterator[Finished]:
-        while self._under_way:
-            future, (batch, _) = self._under_way.popitem()
-            future.cancel()
+        for batch, _ in self._under_way.values():
             self._returned += batch.runs
         self._returned += self._suspects
         self._suspects.clear()

@@ -1,14 +1,20 @@
 """Where batches run: local processes, a user's executor or a Dask cluster."""
 
+import gc
 import os
 import signal
+import sys
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import contextmanager, suppress
-from multiprocessing import Pipe, resource_tracker
+from multiprocessing import Pipe, get_context, resource_tracker
+from pathlib import Path
 from typing import Any
+
+from loky import ProcessPoolExecutor
 
 from crowdabm.errors import InputError
 
@@ -45,8 +51,6 @@ class LocalPool(Pool):
         return self._jobs
 
     def submit(self, function: Callable[..., Any], argument: Any) -> Future[Any]:
-        from loky import ProcessPoolExecutor
-
         for process in [process for process, work in self._latest.items() if work.done()]:
             with suppress(BrokenExecutor):
                 self._latest[process] = process.submit(function, argument)
@@ -64,6 +68,39 @@ class LocalPool(Pool):
             process.shutdown(kill_workers=True)
         for end in self._lifeline:
             end.close()
+
+
+class ForkedPool(LocalPool):
+    """Copies of this process, which need import nothing. If one dies, new processes take over."""
+
+    def __init__(self, jobs: int) -> None:
+        super().__init__(jobs)
+        self._copies = ProcessPoolExecutor(
+            jobs, context=get_context("fork"), initializer=_serve, initargs=self._lifeline
+        )
+        self._is_whole = True
+
+    @staticmethod
+    def is_safe() -> bool:
+        """A copy would wait for ever on a lock of another thread, or on GNU OpenMP's threads."""
+        is_alone = sys.platform == "linux" and len(sys._current_frames()) == 1
+        maps = Path("/proc/self/maps")
+        return is_alone and maps.exists() and b"libgomp" not in maps.read_bytes()
+
+    def room(self) -> int:
+        return self._jobs * (2 if self._is_whole else 1)
+
+    def submit(self, function: Callable[..., Any], argument: Any) -> Future[Any]:
+        # Python warns of the thread of Arrow's allocator, which is made to survive a fork.
+        with warnings.catch_warnings(), suppress(BrokenExecutor):
+            warnings.filterwarnings("ignore", "This process .* is multi-threaded")
+            return self._copies.submit(function, argument)
+        self._is_whole = False
+        return super().submit(function, argument)
+
+    def close(self) -> None:
+        self._copies.shutdown(kill_workers=True)
+        super().close()
 
 
 class Cluster(Pool):
@@ -113,7 +150,7 @@ def _starting_deaf() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, usual)
 
 
-def _serve(lifeline: Any) -> None:
+def _serve(lifeline: Any, parents_end: Any = None) -> None:
     """Leave Ctrl-C to the parent, and do not outlive it: its end of the pipe closes with it."""
 
     def watch() -> None:
@@ -121,5 +158,8 @@ def _serve(lifeline: Any) -> None:
             lifeline.recv()
         os._exit(1)
 
+    if parents_end:
+        parents_end.close()
+    gc.freeze()  # or collections would walk all that is imported, and copy a fork's shared pages
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()

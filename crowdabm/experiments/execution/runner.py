@@ -3,6 +3,7 @@
 from collections.abc import Callable, Container, Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import ExitStack, suppress
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypedDict, Unpack
 
@@ -27,6 +28,7 @@ from crowdabm.scenario.schema import Scenario, checked
 from crowdabm.scenario.table import Table
 
 MAX_RUNS = 10_000_000
+KEPT_SCENARIOS = 10_000
 
 
 class DefaultFolder(NamedTuple):
@@ -94,6 +96,7 @@ class Runner:
             ("workers", "history") if self.scenario.history else ("workers",) * options.keep_workers
         )
         self.cells: dict[int, Cell] = {}
+        self._validated = count()
         self._names: frozenset[str] = frozenset()
         self._code = usercode.Named((), self._model)
         self._asked: list[Ints] = [np.empty((0, 2), int)]
@@ -112,7 +115,8 @@ class Runner:
         """Validate one cell."""
         if self._stop.is_set() and not self.cells:
             raise KeyboardInterrupt
-        cell = designs.make_cell(self.scenario, self.keys, changes)
+        keep = next(self._validated) < KEPT_SCENARIOS
+        cell = designs.make_cell(self.scenario, self.keys, changes, keep)
         if self.warmup >= cell.rounds:
             raise InputError(f"warmup: {self.warmup} leaves none of {cell.rounds} rounds")
         return cell

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import nullcontext, suppress
+from multiprocessing import current_process
+from statistics import fmean
 from threading import Event
 
-import numpy as np
 from loky import cpu_count
 
 from crowdabm.errors import InputError
@@ -13,8 +14,10 @@ from crowdabm.experiments.execution import batches, pools, usercode
 from crowdabm.experiments.execution.dispatch import Dispatch
 from crowdabm.rules.arrays import Ints
 
-POOL_SECONDS = 2.0
-"""Less work than this is over here before a pool would have paid for its start."""
+POOL_SECONDS, FORK_SECONDS = 2.0, 0.3
+"""Less work than this is over here before a pool, or a forked one, has paid for its start."""
+FORK_RESPONSES = 500_000
+"""In larger rounds NumPy may use every core, which only a new process can be told not to do."""
 
 
 class Workforce:
@@ -30,26 +33,12 @@ class Workforce:
         """`blank` is a batch with no runs. None is yielded while a pool is waited for."""
 
         def batch(runs: list[batches.Run]) -> batches.Batch:
-            changes = {number: cells[number].changes for number, _ in runs}
-            scales = {number: cells[number].scale for number in changes}
-            filled = blank._replace(changes=changes, scales=scales, runs=runs)
+            filled = blank._replace(runs=runs, cells={number: cells[number] for number, _ in runs})
             return filled._replace(code=code.packed, model=None) if self._pool else filled
 
-        dispatch, jobs = Dispatch(runs, batch, self._stop), self._jobs or cpu_count()
-        may_start, isolate = jobs > 1 and not self._pool, self._jobs and not code.is_built_in
-        is_long = _guess(runs, cells) > POOL_SECONDS or self._seconds_here > 2 * POOL_SECONDS
-        if may_start and (isolate or (is_long and len(runs) > 1)):
-            self._start(jobs, code)
-        for outcome in () if self._pool else dispatch.here():
-            yield outcome
-            self._seconds_here += outcome.seconds
-            self._runs_here += len(outcome.runs)
-            pace = outcome.seconds / max(len(outcome.runs), 1)
-            is_warm = self._runs_here > 1 or outcome.seconds > POOL_SECONDS  # past loading kernels
-            if may_start and is_warm and len(dispatch) > 1 and pace * len(dispatch) > POOL_SECONDS:
-                may_start = False
-                if self._start(jobs, code):
-                    break
+        dispatch = Dispatch(runs, batch, self._stop)
+        if not self._pool:
+            yield from self._begin_here(dispatch, [cells[n] for n in set(runs[:, 0])], code)
         if self._pool and code.packed:
             yield from dispatch.on(self._pool)
 
@@ -57,15 +46,29 @@ class Workforce:
         if self._pool:
             self._pool.close()
 
-    def _start(self, jobs: int, code: usercode.Named) -> bool:
-        """Code that cannot travel stays here, unless jobs were asked for."""
-        with nullcontext() if self._jobs else suppress(InputError):
-            self._pool = pools.LocalPool(jobs) if code.packed else None
-        return bool(self._pool)
-
-
-def _guess(runs: Ints, cells: dict[int, Cell]) -> float:
-    """Seconds that the runs take at least."""
-    numbers, counts = np.unique(runs[:, 0], return_counts=True)
-    each = [cells[n].rounds * (5e-5 + 2e-9 * cells[n].responses) for n in numbers]
-    return counts @ np.array(each)
+    def _begin_here(
+        self, dispatch: Dispatch, cells: list[Cell], code: usercode.Named
+    ) -> Iterator[batches.Finished]:
+        """Ends with the runs, or once a pool is started. A fork gets the kernels loaded here."""
+        jobs = 1 if current_process().daemon else self._jobs or cpu_count()
+        is_small = all(cell.responses <= FORK_RESPONSES for cell in cells)
+        # A user's code may hold connections, or libraries, that do not survive a fork.
+        may_fork = jobs > 1 and code.is_built_in and is_small and pools.ForkedPool.is_safe()
+        worth = FORK_SECONDS if may_fork else POOL_SECONDS
+        least = fmean(cell.rounds * (5e-5 + 2e-9 * cell.responses) for cell in cells)  # seconds
+        ahead = max(least * (1 if may_fork else len(dispatch)), self._seconds_here / 2)
+        isolate = self._jobs and not code.is_built_in
+        while dispatch and not self._stop.is_set():
+            if jobs > 1 and (isolate or (ahead > worth and len(dispatch) > 1)):
+                forks = may_fork and pools.ForkedPool.is_safe()  # a callback may start a thread
+                # Code that cannot travel stays here, unless jobs were asked for.
+                with nullcontext() if self._jobs else suppress(InputError):
+                    if code.packed:
+                        self._pool = (pools.ForkedPool if forks else pools.LocalPool)(jobs)
+                        return
+                jobs = 1
+            yield (outcome := dispatch.here())
+            self._seconds_here += outcome.seconds
+            self._runs_here += len(outcome.runs)
+            if self._runs_here > 1 or outcome.seconds > POOL_SECONDS:  # past loading the kernels
+                ahead = outcome.seconds / max(len(outcome.runs), 1) * len(dispatch)
