@@ -16,16 +16,31 @@ from tests.markets import market
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-WALKS = {"tutorial.md", "calibrate.md"}
-"""Pages whose shell commands are run too."""
+WALKS = {"README.md", "tutorial.md", "audit.md", "real-logs.md", "calibrate.md"}
+"""Pages whose `crowdabm` commands are run too."""
+
+
+def text(page):
+    return page.read_text("utf-8")
 
 
 def fences(page):
-    return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
+    return re.findall(r"^```(\w+)\n(.*?)^```", text(page), re.MULTILINE | re.DOTALL)
+
+
+def links(page):
+    """Each local link's file, and its heading if it names one."""
+    for target, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text(page)):
+        yield (page.parent / target).resolve() if target else page, heading
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", text(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_run_and_links_resolve(page, command):
+def test_examples_run(page, command):
     matplotlib.use("agg")
     shutil.copytree(ROOT / "scenarios", "scenarios")
     scope = {"__name__": "__main__"}
@@ -37,27 +52,47 @@ def test_examples_run_and_links_resolve(page, command):
         elif language == "sh" and page.name in WALKS:
             for line in code.replace("\\\n", " ").splitlines():
                 program, *arguments = shlex.split(line, comments=True)
-                assert (program, command(*arguments)[0]) == ("crowdabm", 0), line
-    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8")):
-        assert (page.parent / target).exists(), target
+                assert program == "pip" or (program, command(*arguments)[0]) == ("crowdabm", 0), (
+                    line
+                )
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_resolve(page):
+    for target, heading in links(page):
+        assert target.exists(), target
+        assert not heading or heading in anchors(target), f"{target.name}#{heading}"
+
+
+def test_every_image_is_shown():
+    shown = {target for page in PAGES for target, _ in links(page)}
+    assert set(ROOT.resolve().glob("docs/img/*")) <= shown
+
+
+def test_every_option_that_is_named_exists(command):
+    scripts = [text(script) for script in ROOT.glob("benchmarks/*.py")]
+    manual = "\n".join(map(text, PAGES))
+    commands = set(re.findall(r"(?:`|```sh\n)crowdabm (\w+)", manual))
+    helps = [command(name, "--help") for name in commands]
+    assert {status for status, _, _ in helps} == {0}
+    known = set(re.findall(r"--[a-z-]+", " ".join(scripts + [output for _, output, _ in helps])))
+    assert set(re.findall(r"`(--[a-z-]+)", manual)) <= known
 
 
 def test_the_readme_lists_every_page():
-    readme = PAGES[0].read_text("utf-8")
+    readme = text(PAGES[0])
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
 
 
 def test_each_equation_points_to_code_that_exists():
-    pointers = re.findall(
-        r"`((?:rules|market)\.[\w.]+)`", (ROOT / "docs/model.md").read_text("utf-8")
-    )
+    pointers = re.findall(r"`((?:rules|market)\.[\w.]+)`", text(ROOT / "docs/model.md"))
     assert len(pointers) > 30
     assert all(pkgutil.resolve_name(f"crowdabm.{pointer}") for pointer in pointers)
 
 
 def test_the_reference_is_current_and_names_every_column():
     reference = runpy.run_path(str(ROOT / "docs/reference.py"))
-    assert (ROOT / "docs/reference.md").read_text("utf-8") == reference["page"]()
+    assert text(ROOT / "docs/reference.md") == reference["page"]()
 
     parts = {key: {} for key in ca.Scenario.model_fields if ca.Scenario.subtable(key)}
     parts |= {"crowd.honest.arrivals": 1, "crowd.honest.kind": "strategic"}
