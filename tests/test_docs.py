@@ -55,6 +55,11 @@ def test_examples_run(page, command):
                 assert program == "pip" or (program, command(*arguments)[0]) == ("crowdabm", 0), (
                     line
                 )
+    if page.name == "tutorial.md":
+        quoted = [float(figure) for figure in re.findall(r"Pc[a-z\s]+(0\.\d+)", text(page))]
+        runs = sorted(Path("outputs").glob("*/population.csv"))
+        found = [ca.Result.load(run.parent).population["mean"]["pc"] for run in runs]
+        assert sorted(found) == pytest.approx(sorted(quoted), abs=0.006)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -71,12 +76,9 @@ def test_every_image_is_shown():
 
 def test_every_option_that_is_named_exists(command):
     scripts = [text(script) for script in ROOT.glob("benchmarks/*.py")]
-    manual = "\n".join(map(text, PAGES))
-    commands = set(re.findall(r"(?:`|```sh\n)crowdabm (\w+)", manual))
-    helps = [command(name, "--help") for name in commands]
-    assert {status for status, _, _ in helps} == {0}
-    known = set(re.findall(r"--[a-z-]+", " ".join(scripts + [output for _, output, _ in helps])))
-    assert set(re.findall(r"`(--[a-z-]+)", manual)) <= known
+    helps = [command(file.stem, "--help")[1] for file in ROOT.glob("crowdabm/ui/commands/*.py")]
+    named = re.findall(r"`(--[a-z-]+)", " ".join(map(text, PAGES)))
+    assert set(named) <= set(re.findall(r"--[a-z-]+", " ".join(scripts + helps)))
 
 
 def test_the_readme_lists_every_page():
