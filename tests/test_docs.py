@@ -56,7 +56,10 @@ def test_examples_run(page, command):
                     line
                 )
     if page.name == "tutorial.md":
-        quoted = [float(figure) for figure in re.findall(r"Pc[a-z\s]+(0\.\d+)", text(page))]
+        prose = " ".join(text(page).split())
+        quoted = [
+            float(figure) for figure in re.findall(r"Pc (?:is|falls to)[a-z ]* (0\.\d+)", prose)
+        ]
         runs = sorted(Path("outputs").glob("*/population.csv"))
         found = [ca.Result.load(run.parent).population["mean"]["pc"] for run in runs]
         assert sorted(found) == pytest.approx(sorted(quoted), abs=0.006)
