@@ -35,18 +35,15 @@ def next_tasks(
 
     The other arguments are those of `fuse`. `NextBatch` also says which workers to prefer.
     """
-    checked_count(count)
+    check_batch(count)
     return NextBatch(read_aloud(answers, gold, options), count).tasks
 
 
-def checked_count(count: object) -> None:
+def check_batch(count: object, load: Any = LOAD) -> None:
     if count is not None and (
         isinstance(count, bool) or not isinstance(count, Integral) or count < 1
     ):
         raise InputError(f"count = {count!r}: expected a whole number of tasks, 1 or more")
-
-
-def checked_load(load: Any) -> None:
     if not isinstance(load, Real) or not 1 <= float(load) < np.inf:
         raise InputError(f"load = {load!r}: expected a multiple of an even share, 1 or more")
 
@@ -58,8 +55,7 @@ class NextBatch:
     """
 
     def __init__(self, log: Log, count: int | None = None, load: float = LOAD) -> None:
-        checked_count(count)
-        checked_load(load)
+        check_batch(count, load)
         self.log, self.load, self.inference = log, load, Inference(log)
         self.count = count or int(np.ceil(USUAL_BATCH * len(log.items.tasks)))
 

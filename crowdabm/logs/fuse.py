@@ -9,7 +9,7 @@ import pandas as pd
 
 from crowdabm.errors import InputError, nearest
 from crowdabm.logs import sheets, verdicts
-from crowdabm.logs.inference import FEWEST_GOLD, Inference
+from crowdabm.logs.inference import Inference
 from crowdabm.logs.log import Log
 from crowdabm.logs.names import BLANK
 from crowdabm.logs.read.frames import Source
@@ -62,23 +62,6 @@ def scored_truth(log: Log, truth: "Source | None") -> tuple[Ints, Ints]:
     return scored, true_label[scored]
 
 
-def assurance(inference: Inference) -> str:
-    checked, on_gold = inference.checked, inference.on_gold
-    if not checked.any():
-        return (
-            "The probabilities are unchecked: a crowd can be wrong together, and they allow "
-            f"only for what is usual. Checking them takes {FEWEST_GOLD} gold labels, and 200 "
-            "drawn at random do it well."
-        )
-    said = (
-        f"The probabilities are checked against {len(on_gold):,} gold labels, of which the "
-        f"answers alone got {on_gold.mean():.0%} right."
-    )
-    if rest := (inference.verdicts.label[~checked] != BLANK).sum():
-        said += f" {rest:,} are unchecked, since their questions have too little gold."
-    return said
-
-
 def rule_named(name: str) -> str:
     if (rule := str(name).strip().lower()) not in _rules():
         raise InputError(f"no fusion rule {name!r} for a log; {nearest(rule, _rules())}")
@@ -115,11 +98,11 @@ class Fusion:
         """How far the probabilities can be trusted, as a sentence."""
         if rule_named(rule) != "reputation":
             return "The probabilities are unchecked: only reputation checks them against gold."
-        return assurance(self.inference)
+        return self.inference.assurance
 
     def workers(self) -> pd.DataFrame:
         """Each worker's `accuracy` with its interval, its `worth`, and whether to `drop` it."""
-        return rate_workers(self.inference)
+        return self._workers.copy()
 
     def scores(self, truth: "Source | None" = None, rules: list[str] | None = None) -> pd.DataFrame:
         """Each rule's `accuracy` and `coverage` on the tasks in `truth` that are not gold.
@@ -138,6 +121,10 @@ class Fusion:
     @cached_property
     def inference(self) -> Inference:
         return Inference(self.log)
+
+    @cached_property
+    def _workers(self) -> pd.DataFrame:
+        return rate_workers(self.inference)
 
     def _verdicts(self, rule: str) -> Verdicts:
         if rule == "reputation":

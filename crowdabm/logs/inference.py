@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crowdabm.logs.log import Log
+from crowdabm.logs.names import BLANK
 from crowdabm.logs.verdicts import Part, Verdicts, choose, parts
 from crowdabm.rules.arrays import Bools, Floats, Ints, kernel
 from crowdabm.rules.fusion.dawid_skene import fitting
@@ -57,6 +58,21 @@ class Inference:
         self.options = np.full(len(log.gold), max(len(log.labels), 2))
         """By item: the labels that it might have."""
         self._fits = [self._infer(part) for part in parts(log)]
+
+    @property
+    def assurance(self) -> str:
+        """How far the probabilities can be trusted."""
+        if not self.checked.any():
+            return (
+                "The probabilities are unchecked: a crowd can be wrong together, and they allow "
+                f"only for what is usual. Checking them takes {FEWEST_GOLD} gold labels, and 200 "
+                "drawn at random do it well."
+            )
+        rest = (self.verdicts.label[~self.checked] != BLANK).sum()
+        return (
+            f"The probabilities are checked against {len(self.on_gold):,} gold labels, of which "
+            f"the answers alone got {self.on_gold.mean():.0%} right."
+        ) + f" Unchecked, since their questions have too little gold: {rest:,}." * bool(rest)
 
     def marks(self, absence: bool = True) -> Marksheet:
         """`absence` asks for `swayed` and `worth`, which take another pass."""

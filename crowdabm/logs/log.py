@@ -1,14 +1,15 @@
 """An answer log, read and checked."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from crowdabm.logs.names import BLANK, Names
-from crowdabm.rules.arrays import Floats, Ints
+from crowdabm.logs.read.frames import Chosen, Source
+from crowdabm.rules.arrays import Bools, Floats, Ints
 
 
 class Items(NamedTuple):
@@ -36,6 +37,21 @@ class Items(NamedTuple):
         return pd.MultiIndex.from_arrays(levels, names=["task", "question"])
 
 
+@dataclass(frozen=True)
+class Reading:
+    """The arguments of `read_log`."""
+
+    answers: Source
+    gold: "Source | None"
+    columns: Chosen
+    fields: list[str]
+    header: list[str]
+    wide: str | None
+    boxes: bool
+    skip: list[Any]
+    match_case: bool | None
+
+
 @dataclass
 class Log:
     """One response per worker and item, in order of item and then of worker."""
@@ -51,6 +67,7 @@ class Log:
     labels: Names
     gold: Ints
     """Each item's known label, or `BLANK`."""
+    reading: Reading
     truth: pd.Series | None = None
     """The log's own column of true labels, by item. It is for scoring, and no rule sees it."""
     header: dict[str, str] = field(default_factory=dict)
@@ -61,6 +78,10 @@ class Log:
     """What was taken for tasks, workers and questions, as a sentence."""
     inputs: Callable[[], pd.DataFrame] = pd.DataFrame
     """Reads the source again for what workers were shown: a row for each of `items.tasks`."""
-    match_case: bool | None = None
     notes: list[str] = field(default_factory=list)
     """What was left out or merged in reading, and why."""
+
+    def only(self, rows: Bools) -> "Log":
+        """With these responses alone, and neither confidence nor truth."""
+        item, worker, label = self.item[rows], self.worker[rows], self.label[rows]
+        return replace(self, item=item, worker=worker, label=label, confidence=None, truth=None)

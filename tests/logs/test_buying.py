@@ -134,6 +134,16 @@ def test_among_alike_workers_stopping_nears_walds_limit(alike, name, answers, pc
     assert pc - 3 * error - 0.015 < accuracy_at(alike, name, answers) < pc + 3 * error
 
 
+def test_no_curve_runs_past_nine_answers(alike):
+    assert alike.curves.groupby("policy")["answers"].max().tolist() == [9] * 6
+
+
+def test_the_interval_of_a_saving_holds_walds_figure(alike):
+    """Nine answers give 0.901, which a mix of vote gaps of 2 and 3 gives with 5.5."""
+    least, most = alike.interval("vote gap")
+    assert 4 < least < 5.5 < most < 7.5
+
+
 def test_among_unlike_workers_it_needs_fewer_than_every_baseline():
     answers, truth = simulate([0.9] * 8 + [0.55] * 16, 600, per_task=12)
     needed = ca.replay(answers, truth, orders=3).needed["majority"].fillna(9)

@@ -194,14 +194,34 @@ def test_the_answers_to_buy_are_those_of_the_closed_form(simulate):
     assert (needs["fewest"] <= needs["answers"]).all()
     assert (needs["safe"] >= needs["answers"]).all()
     assert ((needs["low"] < 0.901) & (needs["high"] > 0.901)).all()
+    assert "buy 11 answers a task" in calibration_report.page(calibration, 0.912).finding[1]
 
 
 def test_a_target_past_the_crowds_ceiling_is_said_to_be(simulate):
     misleading = {"questions.difficulty": [0, 0, 0, 2], "task.per_round": 1000}
-    needs = fitted(*simulate(misleading)[:2]).answers_to_buy(0.9)
+    calibration = fitted(*simulate(misleading)[:2])
+    needs = calibration.answers_to_buy(0.9)
     assert needs[["answers", "fewest", "safe"]].isna().all(axis=None)
     assert needs["pc"].to_numpy() == pytest.approx(0.75, abs=0.05)
-    assert "No number of answers" in calibration_report.advice(needs, 0.9)[0]
+    assert "No number of answers" in calibration_report.page(calibration).finding[1]
+
+
+def test_where_the_market_cannot_match_reputation_the_log_says_how_many_to_buy():
+    """Most workers err together on half of the tasks, and a few do not."""
+    rng, (task, worker) = np.random.default_rng(0), np.indices((400, 20)).reshape(2, -1)
+    right = rng.random(len(task)) < np.where(worker < 5, 0.9, np.where(task % 4 < 2, 0.35, 0.65))
+    answers = pd.DataFrame({"task": task, "worker": worker, "label": right == (task % 2 == 1)})
+    truth = pd.Series(np.arange(400) % 2 == 1)
+    calibration, fused = fitted(answers, truth), (ca.fuse(answers)["label"] == truth).mean()
+    needs = calibration.answers_to_buy(target := fused - 0.01)
+    assert calibration.goes_by_log
+    assert pd.isna(needs["answers"]["majority"])
+    bought = needs["answers"]["reputation"]
+    fewer = answers.groupby("task").sample(bought, random_state=1)
+    assert (ca.fuse(fewer)["label"] == truth).mean() == pytest.approx(target, abs=0.03)
+    finding = " ".join(calibration_report.page(calibration, target).finding)
+    assert f"and reputation {fused:.1%}" in finding
+    assert f"buy {bought} answers a task and fuse by reputation. A majority falls short" in finding
 
 
 @pytest.mark.parametrize("stated", [[1.0], [-2, 2], [1.5, 3.5], [10, 500], [np.nan]])

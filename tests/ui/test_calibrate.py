@@ -5,6 +5,7 @@ import pytest
 
 import crowdabm as ca
 from crowdabm.logs.calibrate.calibration import calibrate
+from tests.ui.test_buying_commands import next_step
 
 PILOT = ("--set=rounds=1", "--set=task.per_round=100", "--set=task.confidence_levels=5")
 LOG = ("pilot/answers.csv", "--truth", "pilot/truth.csv")
@@ -16,14 +17,15 @@ def test_a_runs_log_is_fused_and_calibrated_and_the_market_runs(command):
     pc = ca.Result.load("pilot").rounds["pc_majority"][0]
     assert fused**3 == pytest.approx(pc, abs=0.06)  # three questions, and other luck in ties
     status, output, _ = command("calibrate", *LOG)
-    assert (status, "cannot identify α, β and δ" in output) == (0, True)
+    assert (status, "90% of tasks right" in output) == (0, True)
 
     folder = Path("outputs/answers-market-1")
     assert ca.Scenario.load(folder / "scenario.toml") == calibrate(LOG[0], LOG[2])
-    assert (folder / "report.html").read_text("utf-8").count("<img") == 5
-    fewer = "--set=task.workers=3", "--set=rounds=1"
-    assert command("run", folder / "scenario.toml", *fewer, "--out", "three")[0] == 0
-    assert ca.Result.load("three").rounds["sheets"].tolist() == [3000]
+    page = (folder / "report.html").read_text("utf-8")
+    assert (page.count("<img"), "cannot identify α, β and δ" in page) == (5, True)
+    answers = int(re.search(r"Run the market with (\d+)", output)[1])
+    assert command(*next_step(output), "--set=rounds=1", "--out", "bought")[0] == 0
+    assert ca.Result.load("bought").rounds["sheets"].tolist() == [1000 * answers]
 
 
 def test_a_multiple_choice_log_says_how_many_answers_to_buy(command):
@@ -32,7 +34,7 @@ def test_a_multiple_choice_log_says_how_many_answers_to_buy(command):
     fused = float(re.search(r"majority +([\d.]+)%", command("fuse", *LOG)[1])[1]) / 100
     assert fused == pytest.approx(ca.Result.load("pilot").rounds["pc_majority"][0], abs=0.06)
     status, output, _ = command("calibrate", *LOG, "--target", "0.8", "--out", "fit")
-    advice = re.search(r"To get 80.0% of tasks right, buy \d+ answers a task", output)[0]
+    advice = re.search(r"To get 80% of tasks right, buy \d+ answers a task", output)[0]
     assert (status, "bayes" in output) == (0, True)
     assert advice in Path("fit/report.html").read_text("utf-8")
 

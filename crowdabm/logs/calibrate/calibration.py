@@ -72,13 +72,36 @@ class Calibration:
         return self.evidence.labels.typed.tolist()
 
     def answers_to_buy(self, target: float) -> pd.DataFrame:
-        """By rule, the fewest answers a task that reach this Pc, with the pilot's uncertainty."""
-        return purchase.answers_to_buy(self.scenario, target, bool(self.evidence.sheet[1]))
+        """By rule: the fewest `answers` a task that reach this Pc, and the `pc` that they give.
+
+        `low` and `high` bound the real Pc at 95%, given the pilot's size. `fewest` answers may be
+        enough, and `safe` ones are even at `low`. A count is missing where 99 fall short; `pc` is
+        then theirs.
+        """
+        return purchase.answers_to_buy(self.scenario, self._curves, purchase.checked_target(target))
 
     @property
     def notes(self) -> list[str]:
         """What was left out in reading, and what this log in particular cannot show."""
         return [*self.evidence.log.notes, *self._doubts()]
+
+    @cached_property
+    def goes_by_log(self) -> bool:
+        """Whether `reputation` is measured on the log, since the market does not match it there."""
+        in_market, has = self._in_market["reputation"], self.scenario.task.workers or 1
+        return bool(self.gain and self.gain.is_far(in_market(has) - self.gain.reputation))
+
+    @cached_property
+    def _in_market(self) -> dict[str, purchase.Curve]:
+        rules = ["majority", *["bayes"] * bool(self.evidence.sheet[1]), "reputation"]
+        return {rule: purchase.in_market(self.scenario, rule) for rule in rules}
+
+    @cached_property
+    def _curves(self) -> dict[str, purchase.Curve]:
+        curves, has = dict(self._in_market), self.scenario.task.workers or 1
+        if self.goes_by_log:
+            curves["reputation"] = purchase.in_log(self.evidence, has, curves["reputation"])
+        return curves
 
     def _market(self, fit: CrowdFit) -> Scenario:
         stated = confidence.fit(self.evidence, fit)
@@ -125,10 +148,10 @@ class Calibration:
             )
         if len(log.items.task) > len(log.items.tasks) and evidence.sheet == (1, 0):
             yield "Each question of the log is a task of its own in the market."
-        if (gain := self.gain) and abs(gain.log - gain.market) > max(2 * gain.error, 0.02):
+        if (gain := self.gain) and gain.is_far(gain.log - gain.market):
             yield (
-                f"Against a majority, `reputation` gains {100 * gain.log:+.1f} points on the log, "
-                f"but {100 * gain.market:+.1f} in the market. Go by the log."
+                f"Against a majority, reputation gains {100 * gain.log:+z.1f} points on the log, "
+                f"but {100 * gain.market:+z.1f} in the market. Go by the log."
             )
         misses = (votes["market"] - votes["log"]).abs()
         if (misses > np.maximum(2 * votes["error"], 0.015)).any():

@@ -126,6 +126,11 @@ class MarkedLog:
         apart = self.sheet[1] and (known & ~gold).sum() >= FEWEST_ANSWERS
         return (known & ~gold, gold) if apart else (known, np.zeros_like(known))
 
+    @cached_property
+    def held_out(self) -> Ints:
+        """The scored questions that no rule is told the truth of."""
+        return np.flatnonzero(self.scored[0] & (self.log.gold == BLANK))
+
     def pools(self, chosen: Bools) -> Ints:
         """A row of responses for each of these questions, laid out as `plurality.wins` takes it."""
         questions = np.flatnonzero(chosen)

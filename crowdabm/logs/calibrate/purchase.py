@@ -1,17 +1,25 @@
-"""How many answers a fitted market needs to reach a Pc."""
+"""How many answers a task it takes to reach a Pc."""
 
 from bisect import bisect_left
+from collections.abc import Callable
 from functools import cache
 from numbers import Real
 
+import numpy as np
 import pandas as pd
 
 from crowdabm.errors import InputError
+from crowdabm.logs.calibrate.evidence import MarkedLog
+from crowdabm.logs.inference import Inference
 from crowdabm.market.run import run
 from crowdabm.scenario.schema import Scenario
 
 MOST_ANSWERS = 99
 LADDER = (1, 3, 7, 15, 31, 63, MOST_ANSWERS)
+DRAWS, WORK = 20, 200_000
+"""A log is thinned in so many ways, or in fewer so that they hold `WORK` answers."""
+Curve = Callable[[int], float]
+"""The Pc with so many answers a task."""
 
 
 def checked_target(target: object) -> float:
@@ -20,44 +28,56 @@ def checked_target(target: object) -> float:
     return float(target)
 
 
-def answers_to_buy(market: Scenario, target: float, has_gold: bool) -> pd.DataFrame:
-    """By rule: the fewest `answers` a task that reach the target, and the `pc` that they give.
-
-    `low` and `high` bound the real Pc at 95%, given the pilot's size. `fewest` answers may be
-    enough, and `safe` ones are even at `low`. A count is missing where `MOST_ANSWERS` fall short;
-    `pc` is then theirs.
-    """
-    target = checked_target(target)
-    rules = ["majority", *["bayes"] * has_gold, "reputation"]
-    table = pd.DataFrame({rule: _search(market, rule, target) for rule in rules}).T
-    return table.astype(dict.fromkeys(["answers", "fewest", "safe"], "Int64")).rename_axis("rule")
-
-
-def _search(market: Scenario, rule: str, target: float) -> dict[str, float]:
+def in_market(market: Scenario, rule: str) -> Curve:
     @cache
-    def bounds(answers: int) -> tuple[float, float, float]:
-        assert market.pilot
+    def pc(answers: int) -> float:
         # Many answers a task teach a rule as much in fewer tasks.
         tasks = max(market.task.per_round * min(1, (market.task.workers or 1) / answers), 500)
         changes = {"task.workers": answers, "task.per_round": int(tasks), "requester.fusion": rule}
-        pc = float(run(market.replace(changes)).rounds["pc"].mean())
-        reach = market.pilot.reach(pc, market.task.questions)
-        return max(pc - reach, 0.0), pc, min(pc + reach, 1.0)
+        return float(run(market.replace(changes)).rounds["pc"].mean())
+
+    return pc
+
+
+def in_log(evidence: MarkedLog, has: int, beyond: Curve) -> Curve:
+    """That of `reputation` on the log itself, cut to fewer answers than the task `has`.
+
+    With more, the errors shrink as they do along `beyond`.
+    """
+    log, scored = evidence.log, evidence.held_out
+    luck = np.random.default_rng(0).random(
+        (np.clip(WORK // len(log.item), 1, DRAWS), len(log.item))
+    )
+    arrivals = pd.DataFrame(luck.T).groupby(log.item).rank().to_numpy().T
+
+    @cache
+    def pc(answers: int) -> float:
+        if answers > has:
+            return 1 - (1 - pc(has)) * min((1 - beyond(answers)) / (1 - beyond(has) + 1e-9), 1)
+        logs = [log] if answers == has else [log.only(places <= answers) for places in arrivals]
+        labels = np.array([Inference(each).verdicts.label[scored] for each in logs])
+        return float(np.mean(labels == evidence.truth[scored]))
+
+    return pc
+
+
+def answers_to_buy(market: Scenario, curves: dict[str, Curve], target: float) -> pd.DataFrame:
+    table = pd.DataFrame({rule: _search(market, pc, target) for rule, pc in curves.items()}).T
+    return table.astype(dict.fromkeys(["answers", "fewest", "safe"], "Int64")).rename_axis("rule")
+
+
+def _search(market: Scenario, pc: Curve, target: float) -> dict[str, float | None]:
+    def bound(answers: int, side: int) -> float:
+        assert market.pilot
+        reach = market.pilot.reach(pc(answers), market.task.questions)
+        return float(np.clip(pc(answers) + side * reach, 0, 1))
 
     def fewest(side: int) -> int | None:
-        def is_enough(answers: int) -> bool:
-            return bounds(answers)[side] >= target
-
         for short, enough in zip((0, *LADDER), LADDER, strict=False):
-            if is_enough(enough):
-                return bisect_left(range(enough), True, short + 1, key=is_enough)
+            if bound(enough, side) >= target:
+                return bisect_left(range(enough), target, short + 1, key=lambda n: bound(n, side))
         return None
 
-    answers, least, safe = fewest(1), fewest(2), fewest(0)
-    low, pc, high = bounds(answers or MOST_ANSWERS)
-    counts = {"answers": answers, "fewest": least, "safe": safe}
-    return {key: float(n or "nan") for key, n in counts.items()} | {
-        "pc": pc,
-        "low": low,
-        "high": high,
-    }
+    counts = {"answers": fewest(0), "fewest": fewest(1), "safe": fewest(-1)}
+    bought = counts["answers"] or MOST_ANSWERS
+    return counts | {"pc": pc(bought), "low": bound(bought, -1), "high": bound(bought, 1)}

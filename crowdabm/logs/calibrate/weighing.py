@@ -11,7 +11,6 @@ from crowdabm.logs.calibrate import majority
 from crowdabm.logs.calibrate.crowd_fit import CrowdFit
 from crowdabm.logs.calibrate.evidence import MarkedLog
 from crowdabm.logs.inference import Inference
-from crowdabm.logs.names import BLANK
 from crowdabm.market.run import run
 from crowdabm.scenario.schema import Scenario
 
@@ -27,11 +26,21 @@ VOTE_WEIGHT = 2.0
 
 
 class Gain(NamedTuple):
-    """The accuracy of `reputation` less that of a majority, with the log's number of answers."""
+    """What `reputation` gains on a majority, with the log's number of answers."""
 
-    log: float
+    reputation: float
+    majority: float
+    """The two accuracies on the log."""
     error: float
     market: float
+
+    @property
+    def log(self) -> float:
+        return self.reputation - self.majority
+
+    def is_far(self, gap: float) -> bool:
+        """Whether such a gap between market and log matters, and is more than luck."""
+        return abs(gap) > max(2 * self.error, 0.02)
 
 
 def reconcile(
@@ -41,7 +50,7 @@ def reconcile(
 
     `raw` has the workers as they were before the majority was reconciled, which evens them out.
     """
-    scored = np.flatnonzero(evidence.scored[0] & (evidence.log.gold == BLANK))
+    scored = evidence.held_out
     if len(scored) < 20 or evidence.sheet[0] > 1 or len(evidence.marks) > MOST_ANSWERS:
         return fit, None
     fused, voted = Inference(evidence.log).verdicts, verdicts.by_majority(evidence.log)
@@ -65,7 +74,7 @@ def reconcile(
             break
         is_short = (reached < goal) == (first < goal) and VOTE_WEIGHT * miss < abs(goal - first)
         near, far = (contrast, far) if is_short else (near, contrast)
-    return best, Gain(seen, error, gain)
+    return best, Gain(right[0].mean(), right[1].mean(), error, gain)
 
 
 def _contrasted(fit: CrowdFit, contrast: float) -> CrowdFit:

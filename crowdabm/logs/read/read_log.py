@@ -13,7 +13,7 @@ from crowdabm.logs.names import BLANK, number
 from crowdabm.logs.read import cells, side_fields
 from crowdabm.logs.read.cells import Column
 from crowdabm.logs.read.frames import ROLES, Chosen, Frame, Source, listed
-from crowdabm.logs.read.reading import Reading
+from crowdabm.logs.read.reading import Reader
 from crowdabm.logs.read.truth import known_labels, read_truth
 from crowdabm.rules.arrays import Ints
 
@@ -57,17 +57,18 @@ def read_log(
         _role(role): None if name is None else str(name) for role, name in (columns or {}).items()
     }
     header = header.split(",") if isinstance(header, str) else header
-    reading = Reading(
+    reading = Reader(
         answers,
+        gold,
         chosen,
         [str(name) for name in _several(fields)],
-        header and [str(name).strip() for name in header],
+        [str(name).strip() for name in header or ()],
         wide,
         boxes,
         _several(skip),
         match_case,
     )
-    table, questions, kind, names, has_inputs = reading.answers()
+    table, questions, kind, names, has_inputs = reading.unfold()
     coded = cells.encode(table, reading.skip, fold_case=match_case is False)
     if not len(table.rows):
         raise InputError(f"{table.name}: there are no answers")
@@ -86,8 +87,8 @@ def read_log(
     )
     confidence = None if confidence is None else confidence[rows]
     no_gold = np.full(len(items.task), BLANK, np.int32)
-    log = Log(item[rows], worker[rows], label, confidence, items, workers, labels, no_gold)
-    log.header, log.fields, log.match_case, log.notes = names, questions, match_case, table.notes
+    log = Log(item[rows], worker[rows], label, confidence, items, workers, labels, no_gold, reading)
+    log.header, log.fields, log.notes = names, questions, table.notes
     log.inputs = partial(pd.DataFrame, index=items.tasks.typed.rename("task"))
     if has_inputs:
         log.inputs = partial(reading.inputs, items.tasks)

@@ -2,23 +2,21 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from crowdabm.errors import InputError, nearest
+from crowdabm.logs.log import Reading
 from crowdabm.logs.names import BLANK, Names, number
 from crowdabm.logs.read import boxes, files, platforms, wide
 from crowdabm.logs.read.forms import NOT_ACCEPTED, Forms, Opening, accepted
 from crowdabm.logs.read.frames import (
     SYNONYMS,
-    Chosen,
     Frame,
     Layout,
     MissingColumn,
-    Source,
     select,
     squeeze,
     steady,
@@ -43,35 +41,23 @@ class Unfolded(NamedTuple):
     has_inputs: bool
 
 
-@dataclass(frozen=True)
-class Reading:
-    """A source, and how the user asked for it to be read."""
-
-    source: Source
-    chosen: Chosen
-    fields: list[str]
-    header: Sequence[str] | None
-    across: str | None
-    as_boxes: bool
-    skip: list[Any]
-    match_case: bool | None
-
-    def answers(self) -> Unfolded:
+class Reader(Reading):
+    def unfold(self) -> Unfolded:
         forms = self._forms()
         table, header = forms.table, dict(forms.table.header)
         wanted = self._wanted if forms.cells or forms.kind == TABLE else []
         if forms.cells is None:
             wanted = wanted if self.fields else []
-            forms.cells = _label_fields(table, wanted not in ([], ["*"]), self.as_boxes)
+            forms.cells = _label_fields(table, wanted not in ([], ["*"]), self.boxes)
         if forms.cells is None:
             if "status" in table.rows:
                 kept, rows = accepted(table), table.rows.drop(columns="status")
                 table.tasks = rows["task"][~kept] if table.tasks is None else table.tasks
                 table.rows = rows[kept]
             return Unfolded(table, {}, forms.kind, header, forms.has_inputs)
-        if "gold" in self.chosen:
+        if "gold" in self.columns:
             forms.gold = {}
-        opening = Opening(forms, wanted, self.as_boxes, self._respell)
+        opening = Opening(forms, wanted, self.boxes, self._respell)
         return Unfolded(*opening.answers(), forms.kind, header, forms.has_inputs)
 
     def inputs(self, tasks: Names) -> pd.DataFrame:
@@ -92,7 +78,7 @@ class Reading:
 
     @property
     def _wanted(self) -> list[str]:
-        return self.fields or [name for name in [self.chosen.get("label")] if name]
+        return self.fields or [name for name in [self.columns.get("label")] if name]
 
     def _respell(self, option: str) -> str:
         if option.lower() in (str(word).strip().lower() for word in self.skip):
@@ -100,31 +86,31 @@ class Reading:
         return option.lower() if self.match_case is False else option
 
     def _forms(self) -> Forms:
-        if self.across not in (None, *ACROSS):
-            raise InputError(f"--wide {self.across}: {nearest(str(self.across), ACROSS)}")
-        if self.fields not in ([], ["*"]) and self.chosen.get("label"):
+        if self.wide not in (None, *ACROSS):
+            raise InputError(f"--wide {self.wide}: {nearest(str(self.wide), ACROSS)}")
+        if self.fields not in ([], ["*"]) and self.columns.get("label"):
             raise InputError("give --field or --column label=NAME, but not both")
-        table = files.load(self.source, "answers", self._check, self.header)
-        if not self.across:
+        table = files.load(self.answers, "answers", self._check, self.header)
+        if not self.wide:
             if reader := platforms.recognise(table.rows.columns):
-                return reader(table, self.chosen, bool(self._wanted))
+                return reader(table, self.columns, bool(self._wanted))
             try:
                 return self._long(table)
             except MissingColumn as missing:
                 complaint = missing
-        index = self.source.index if isinstance(self.source, pd.DataFrame) else None
-        fields = [] if self.fields == ["*"] and not self.across else self.fields
-        if forms := wide.read(table, self.chosen, self.across, fields, index):
+        index = self.answers.index if isinstance(self.answers, pd.DataFrame) else None
+        fields = [] if self.fields == ["*"] and not self.wide else self.fields
+        if forms := wide.read(table, self.columns, self.wide, fields, index):
             return forms
         raise complaint
 
     def _check(self, header: list[str]) -> None:
-        if self.across or not platforms.recognise(header):
+        if self.wide or not platforms.recognise(header):
             self._layout(header).find(header)
 
     def _layout(self, header: Sequence[Any]) -> Layout:
         """Where the fields are named, there need be no label column."""
-        chosen, synonyms = dict(self.chosen), {**SYNONYMS, "status": ["AssignmentStatus"]}
+        chosen, synonyms = dict(self.columns), {**SYNONYMS, "status": ["AssignmentStatus"]}
         names = [name for name in header if str(name).strip()]
         if len(names) == 3:  # then a question is a whole task
             synonyms["task"] = [*synonyms["task"], "question", "question id"]
@@ -137,7 +123,7 @@ class Reading:
     def _long(self, whole: Frame) -> Forms:
         table, others = select(whole, self._layout(whole.rows.columns))
         task = table.rows["task"]
-        if "status" in table.rows and "status" not in self.chosen and not _is_review(table):
+        if "status" in table.rows and "status" not in self.columns and not _is_review(table):
             others = others.assign(**{table.header.pop("status"): table.rows.pop("status")})
         if not others.columns.is_unique:
             others = others.loc[:, ~others.columns.duplicated()]

@@ -42,7 +42,7 @@ def read_truth(
     if log.items.questions is None and "question" in table.rows:  # the log has one of them
         asked = texts(table.rows.pop("question")).isin(log.fields)
         table.rows = table.rows[asked] if asked.any() else table.rows
-    coded = cells.encode(table, fold_case=log.match_case is False)
+    coded = cells.encode(table, fold_case=log.reading.match_case is False)
     if not len(coded["label"].names):
         log.notes.append(f"{table.name}: there are no labels")
 
@@ -152,7 +152,7 @@ def known_labels(
     """`earlier` with these rows' labels entered, and the names of all the labels."""
     rows = np.flatnonzero((item != BLANK) & (given.numbers != BLANK))
     numbers, names = given.keep(rows)
-    if log.match_case is None:  # the log has one spelling of each label, so follow it
+    if log.reading.match_case is None:  # the log has one spelling of each label, so follow it
         spelling = dict(zip(log.labels.keys.str.lower(), log.labels.keys, strict=True))
         for alike in YES, NO:
             words = alike[: 3 if log.fields else 2]  # the yes and no of a tick-box are ours

@@ -10,7 +10,7 @@ import pandas as pd
 
 from crowdabm.errors import InputError
 from crowdabm.logs import verdicts
-from crowdabm.logs.buying import LOAD, checked_load
+from crowdabm.logs.buying import LOAD, check_batch
 from crowdabm.logs.fuse import read_aloud, scored_truth
 from crowdabm.logs.inference import Inference
 from crowdabm.logs.log import Log
@@ -25,6 +25,8 @@ ORDERS, WORK = 20, 1_000_000
 MOST_ANSWERS = 2_000_000
 STEP = 0.05
 """The curves are given at multiples of this many answers a task."""
+GROUPS = 40
+"""The scored tasks are dealt into so many, whose differences show what luck can do."""
 OURS, UNROUTED = "next", "next, from anyone"
 BY_MAJORITY, BY_REPUTATION = "fixed, majority", "fixed, reputation"
 
@@ -41,7 +43,7 @@ class Replay:
         seed: int = 0,
         progress: Callable[[int, int], None] = lambda done, total: None,
     ) -> None:
-        checked_load(load)
+        check_batch(None, load)
         for name, value, least in (("orders", orders, 1), ("seed", seed, 0)):
             if value is not None and not (isinstance(value, Integral) and value >= least):
                 raise InputError(f"{name} = {value!r}: expected a whole number, {least} or more")
@@ -71,10 +73,9 @@ class Replay:
     def curves(self) -> pd.DataFrame:
         """`policy`, `answers`, `accuracy`, and its standard `error` over the orders."""
         parts = []
-        for name, plays in self._plays.items():
-            first, last = (np.mean([play[0, end] for play in plays]) for end in (0, -1))
-            answers = np.r_[first, np.arange(np.ceil(first / STEP + 0.01) * STEP, last, STEP), last]
-            each = pd.DataFrame([np.interp(answers, *play) for play in plays])
+        for name in self._plays:
+            answers, right = self._curve(name)
+            each = pd.DataFrame(right.sum(axis=1) / len(self.scored))
             columns = {"answers": answers, "accuracy": each.mean(), "error": each.sem()}
             parts.append(pd.DataFrame({"policy": name} | columns))
         return pd.concat(parts, ignore_index=True)
@@ -98,11 +99,28 @@ class Replay:
         }
         return pd.DataFrame(first).reindex(list(self._plays)).rename_axis("policy")
 
+    def interval(self, policy: str) -> tuple[float, float]:
+        """At 95%, the answers a task that would match the majority on other tasks like these."""
+        (answers, right), (_, goal) = self._curve(policy), self._curve(BY_MAJORITY)
+        gaps = pd.DataFrame(right.mean(axis=0) - goal.mean(axis=0)[:, -1:])
+        mean, reach = gaps.mean() + 1e-9, 2 * gaps.sem().fillna(np.inf)
+        least, most = (answers[mean + side * reach >= 0].min(initial=np.inf) for side in (1, -1))
+        return float(least), float(most)
+
+    def _curve(self, policy: str) -> tuple[Floats, Floats]:
+        """Answers a task, up to `MOST`; and (orders, groups, those): the labels that are right."""
+        plays = self._plays[policy]
+        first, last = (min(np.mean([play[0, end] for play in plays]), MOST) for end in (0, -1))
+        answers = np.r_[first, np.arange(np.ceil(first / STEP + 0.01) * STEP, last, STEP), last]
+        right = [[np.interp(answers, cost, group) for group in groups] for cost, *groups in plays]
+        return answers, np.array(right)
+
     def _play(self, policy: Policy, rng: np.random.Generator) -> Floats:
-        """(answers a task or accuracy, stops)"""
+        """(answers a task and then each group's right labels, stops)"""
         shelf, stops = Shelf(self.log, rng), []
+        group = pd.factorize(self.log.items.task[self.scored])[0] % GROUPS
         for label in policy(shelf):
-            stops.append((shelf.cost, (label[self.scored] == self._truth).mean()))
+            stops.append((shelf.cost, *np.bincount(group, label[self.scored] == self._truth)))
             if shelf.cost >= MOST:
                 break
         return np.array(stops).T

@@ -1,7 +1,5 @@
 """A finished log, sold one sheet at a time."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from crowdabm.logs.log import Log
@@ -33,9 +31,7 @@ class Shelf:
         return np.bincount(self.task[~self.is_bought], minlength=self.tasks) > 0
 
     def seen(self) -> Log:
-        rows, log = self.is_bought[self._sheet], self.log
-        item, worker, label = log.item[rows], log.worker[rows], log.label[rows]
-        return replace(log, item=item, worker=worker, label=label, confidence=None, truth=None)
+        return self.log.only(self.is_bought[self._sheet])
 
     def buy(self, tasks: Bools, merit: Floats | None = None, load: float = 1.0) -> bool:
         """One more sheet for each task: the next to arrive, or the best that `load` allows.

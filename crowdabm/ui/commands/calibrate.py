@@ -1,79 +1,43 @@
-from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
-from crowdabm.ui import options
-from crowdabm.ui.commands.fuse import (
-    Columns,
-    Fields,
-    Header,
-    LogFile,
-    MatchCase,
-    NoBoxes,
-    Skips,
-    Wide,
-    read_options,
-)
+from crowdabm.errors import InputError
+from crowdabm.ui import log_options, options
 
-FILES = ("scenario.toml", "report.html")
+SCENARIO, REPORT = "scenario.toml", "report.html"
 
 
+@log_options.reads_a_log
 def calibrate(
-    log: LogFile,
-    truth: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="True labels of some or all tasks. Default: the log's own."),
-    ] = None,
+    log: log_options.LogFile,
+    reading: dict[str, Any],
+    truth: log_options.Truth = None,
     target: Annotated[
-        float | None,
-        Option(metavar="PC", help="Say how many answers to buy for this share of tasks right."),
-    ] = None,
+        float, Option(metavar="PC", help="Say how many answers get this share of tasks right.")
+    ] = 0.9,
     out: options.Out = None,
-    columns: Columns = None,
-    fields: Fields = None,
-    header: Header = None,
-    wide: Wide = None,
-    no_boxes: NoBoxes = False,
-    skip: Skips = None,
-    match_case: MatchCase = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Fit a scenario to a real answer log, and report on the fit."""
-    reading = read_options(columns, fields, header, wide, no_boxes, skip, match_case)
-
-    from crowdabm.errors import InputError
+    """Fit a scenario to a real answer log, and say how many answers to buy."""
     from crowdabm.logs.calibrate.calibration import Calibration
     from crowdabm.logs.calibrate.purchase import checked_target
-    from crowdabm.logs.calibrate.writing import unidentified
     from crowdabm.logs.read.read_log import read_log
     from crowdabm.results import files
-    from crowdabm.ui import terminal
-    from crowdabm.ui.reports import calibration as report
+    from crowdabm.ui.reports import calibration as report, logs
 
     if out and out.suffix.lower() == ".toml" and not out.is_dir():
-        raise InputError(f"--out {out}: expected a folder, which will hold {' and '.join(FILES)}")
-    if target is not None:
-        checked_target(target)
+        raise InputError(f"--out {out}: expected a folder, which will hold {SCENARIO} and {REPORT}")
+    checked_target(target)
     if out:
-        files.check_free(out, FILES, overwrite)
+        files.check_free(out, [SCENARIO, REPORT], overwrite)
     answers = read_log(log, **reading)
     calibration = Calibration(answers, truth)
-    advised = report.advice(calibration.answers_to_buy(target), target) if target else ("", {})
+    calibration.answers_to_buy(target)  # the slow part, so that a stop leaves no empty folder
 
     folder = out or files.new_folder(f"{log.stem}-market")
-    with files.staged(folder, FILES[0]) as scratch:
-        (scratch / FILES[0]).write_text(calibration.to_toml(), encoding="utf-8")
-        report.write_calibration_report(calibration, scratch / FILES[1], advised=advised)
-    terminal.say(answers.origin)
-    for title, table in report.tables(calibration).items():
-        terminal.show_table(title, table)
-    terminal.say(unidentified(calibration.confidence))
-    for note in calibration.notes:
-        terminal.say(note, style="yellow")
-    for title, table in advised[1].items():
-        terminal.say("")
-        terminal.show_table(title, table)
-        terminal.say(report.READING)
-        terminal.say(advised[0], style="bold")
-    terminal.say(f"The scenario is {folder / FILES[0]}. Open {folder / FILES[1]}")
+    page = report.page(calibration, target, folder / SCENARIO)
+    with files.staged(folder, SCENARIO) as scratch:
+        (scratch / SCENARIO).write_text(calibration.to_toml(), encoding="utf-8")
+        page.write(scratch / REPORT)
+    logs.show(page, answers, f"The scenario is {folder / SCENARIO}. Open {folder / REPORT}")

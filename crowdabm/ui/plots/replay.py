@@ -1,23 +1,26 @@
 """The plot of a replay."""
 
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 
 from crowdabm.logs.replay.replay import BY_MAJORITY, Replay
-from crowdabm.ui.drawing import axes, colour, legend
+from crowdabm.ui.drawing import axes, colour, in_units, legend
+
+STYLES = ("-", (0, (5, 1.5)), "-.", (0, (1, 1)))
+"""Curves often run together, and each must show through the gaps of those above it."""
 
 
 def savings(result: Replay, ax: Axes | None = None) -> Axes:
-    """Accuracy against answers a task for each policy, with the 95% interval over the orders."""
+    """Accuracy against answers a task for each policy."""
     ax = axes(ax, "What each way of buying gets", "answers bought per task", "labels right")
     for number, (policy, curve) in enumerate(result.curves.groupby("policy", sort=False)):
-        answers, right, reach = curve["answers"], curve["accuracy"], 1.96 * curve["error"]
-        style = "--" if str(policy).startswith("fixed") else "-"
-        ax.plot(answers, right, style, color=colour(number), label=policy, zorder=9 - number)
-        ax.fill_between(
-            answers, right - reach, right + reach, color=colour(number), alpha=0.12, lw=0
-        )
-    goal = result.goals.loc[BY_MAJORITY, "accuracy"]
-    ax.axhline(goal, color="black", linestyle=":", linewidth=1, label="majority of nine")
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+        line = curve["answers"], curve["accuracy"]
+        if str(policy).startswith("fixed"):
+            dots = "os"[number % 2] + "-"
+            ax.plot(*line, dots, c=colour(number), label=policy, lw=0.8, markevery=20, mfc="none")
+        else:
+            width = 1.5 if number else 2.5
+            ax.plot(*line, color=colour(number), label=policy, linestyle=STYLES[number], lw=width)
+    answers, goal = result.goals.loc[BY_MAJORITY]
+    ax.axhline(goal, color="black", linewidth=0.6, label=f"majority of {answers:.2g}", zorder=1)
+    in_units(ax.yaxis, "pc")
     return legend(ax)

@@ -1,19 +1,20 @@
-"""A replay as a sentence, a table and a page."""
+"""The page of a replay."""
 
 from functools import partial
-from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from crowdabm.logs.replay.replay import BY_MAJORITY, BY_REPUTATION, OURS, UNROUTED, Replay
-from crowdabm.ui.page import Section, write_page
+from crowdabm.results.display import count
+from crowdabm.ui.page import Page, Section
 from crowdabm.ui.plots.replay import savings
+from crowdabm.ui.reports.logs import TERMS, step_on, what_was_read
 
-NEEDED = "Answers a task that match nine"
 POLICIES = {
     OURS: "Buys for the quarter of the tasks most in doubt, again and again, as the command next "
     "does. Of the workers who answered a task in the log, it picks the best so far.",
-    UNROUTED: "The same, but it takes whoever comes next.",
+    UNROUTED: "Buys where the doubt is, as the command next does, from whoever comes.",
     "skill-weighted": "Buys until a vote weighted by each worker's skill is sure enough.",
     "vote gap": "Buys until one label is enough votes ahead.",
     BY_REPUTATION: "Buys as many for every task, and weighs the workers as the command fuse does.",
@@ -21,56 +22,65 @@ POLICIES = {
 }
 
 
-def finding(result: Replay) -> str:
-    (answers, accuracy), needed = result.goals.loc[BY_MAJORITY], result.needed["majority"]
-    bought = "nine answers a task" if answers > 8.95 else f"{answers:.1f} answers a task"
-    said = f"A majority of {bought} gets {accuracy:.1%} of the labels right."
-    if pd.isna(ours := needed.iloc[0]):
-        return f"{said} Buying where the doubt is does not reach that on this log."
-    said += f" Buying where the doubt is gets as many right with {ours:.1f}"
-    return f"{said}, which saves {1 - ours / answers:.0%}." if ours < answers else f"{said}."
-
-
-def table(result: Replay) -> pd.DataFrame:
-    titles = [
-        f"by {rule} ({accuracy:.1%})"
-        for rule, accuracy in zip(result.needed, result.goals["accuracy"], strict=True)
+def page(result: Replay) -> Page:
+    log, (answers, right) = result.log, result.goals.loc[BY_MAJORITY]
+    needed, scored = result.needed["majority"], len(result.scored)
+    bought = "nine" if answers > 8.95 else f"{answers:.1f}"
+    finding = [
+        f"{what_was_read(log)} Each way of buying them was scored on "
+        f"{count(scored, 'true label')}.",
+        f"A majority of {bought} answers a task gets {right:.1%} of the labels right. "
+        + _saving(result, answers),
     ]
-    shown = result.needed.map(lambda answers: "never" if pd.isna(answers) else f"{answers:.1f}")
-    return shown.set_axis(titles, axis=1).reset_index()
+    if needed.iloc[0] < answers:
+        step = step_on(log, "Buy that way.", "next", f"--load={result.load:g}")
+    else:
+        step = step_on(log, "Buy as many for every task, and fuse them.", "fuse")
+    if OURS in needed:
+        anyone = f"takes {needed[UNROUTED]:.1f}" if needed[UNROUTED] < answers else "saves nothing"
+        finding.append(f"If you cannot choose the workers, it {anyone}.")
 
-
-def write_replay_report(result: Replay, path: str | Path, overwrite: bool = False) -> Path:
-    right, scored = result.goals.loc[BY_MAJORITY, "accuracy"], len(result.scored)
     method = (
-        f"The log's answers arrived in {result.orders} random orders, and each policy saw only "
-        f"those that it had bought. None saw the {scored:,} true labels that score it. The bands "
-        "are 95% intervals over the orders. On other tasks like these, all the curves might lie "
-        f"{196 * (right * (1 - right) / scored) ** 0.5:.1f} points higher or lower."
+        f"The log's answers arrived in {count(result.orders, 'random order')}, and each policy saw "
+        "only those that it had bought, and none of the true labels that score it. On other tasks "
+        f"like these, all the curves might lie {196 * (right * (1 - right) / scored) ** 0.5:.1f} "
+        "points higher or lower."
     )
     caveat = (
         "Where the curves are flat, a small difference in accuracy moves these figures far. "
-        '"Never" means not within nine answers a task, or all that the log has.'
+        f'"Never" means not within {bought} answers a task.'
     )
-    played = [(name, POLICIES[name]) for name in result.needed.index]
+    load = (
+        f"If another is left, no worker is picked over {result.load:g} times as often as by luck."
+    )
+    played = pd.DataFrame({"policy": needed.index, "what it does": needed.index.map(POLICIES)})
+    policies = Section("The policies", [load] * (OURS in needed), played)
     sections = [
         Section("Accuracy against cost", [method], plots=[partial(savings, result)]),
-        Section(NEEDED, [caveat], table(result)),
         Section(
-            "The policies",
-            [
-                f"If another is left, no worker is picked over {result.load:g} times as often "
-                "as by chance."
-            ],
-            pd.DataFrame(played, columns=["policy", "what it does"]),
+            f"Answers a task that do as well as a fixed {bought}",
+            [caveat],
+            _table(result),
+            parts=[policies],
         ),
     ]
-    if result.log.notes:
-        sections.append(Section("Worth knowing", result.log.notes))
-    return write_page(
-        path,
-        "What to buy",
-        f"{finding(result)} The command crowdabm next buys that way.",
-        sections,
-        overwrite,
+    terms = TERMS | {"policy": "A way of choosing which answers to buy."}
+    return Page("What buying less would have got", finding, step, sections, log.notes, terms)
+
+
+def _saving(result: Replay, answers: float) -> str:
+    if not (ours := result.needed["majority"].iloc[0]) < answers:
+        return "Buying where the doubt is does not get there with fewer on this log."
+    least, most = 10 * np.array(result.interval(result.needed.index[0]))
+    top = f"{np.ceil(most) / 10:.1f}" if most < 10 * answers else "as many as the majority"
+    return (
+        f"Buying where the doubt is gets as many right with {ours:.1f}, which saves "
+        f"{1 - ours / answers:.0%}. On other tasks like these, it may take from "
+        f"{np.floor(least) / 10:.1f} to {top} (95% interval)."
     )
+
+
+def _table(result: Replay) -> pd.DataFrame:
+    shown = result.needed.map(lambda answers: "never" if pd.isna(answers) else f"{answers:.1f}")
+    goals = zip(shown, result.goals["accuracy"], strict=True)
+    return shown.set_axis([f"by {rule} ({at:.1%})" for rule, at in goals], axis=1).reset_index()
