@@ -14,18 +14,18 @@ def dashboard(
     changes: options.Changes = None,
     plugins: options.Plugins = None,
 ) -> None:
-    """Explore, compare and sweep markets in your browser."""
+    """Explore markets, results and real logs in your browser."""
     if _streamlit_version() < (1, 69):
         raise InputError(
             "the dashboard needs Streamlit 1.69 or later: in the clone, pip install '.[dashboard]'"
         )
     options.load_plugins(plugins)
-    scenario = options.load_scenario(file, changes, None)
 
     from crowdabm.ui.dashboard import server
+    from crowdabm.ui.dashboard.draft import Draft
 
     with server.listen(port) as listener:
-        server.serve(listener, scenario, file.name if file else "the default market")
+        server.serve(listener, Draft(file, options.parse_changes(changes)))
 
 
 def _streamlit_version() -> tuple[int, ...]:

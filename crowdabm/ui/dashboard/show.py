@@ -1,13 +1,15 @@
 """What the views put on the page. Users' text goes through escaping templates, never Markdown."""
 
 import time
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
+from secrets import token_hex
 from tempfile import TemporaryDirectory
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import pandas as pd
 import streamlit as st
@@ -15,23 +17,26 @@ from jinja2 import Environment, PackageLoader
 
 from crowdabm.errors import InputError
 from crowdabm.results import files
-from crowdabm.ui import page
+from crowdabm.ui.dashboard.widgets import button, literal, state
 from crowdabm.ui.dashboard.work import Progress
+from crowdabm.ui.page import Page
 
 Made = TypeVar("Made")
-Writer = Callable[[Path], object]
+Content: TypeAlias = pd.DataFrame | Path | str
 
-KEPT = {"work": 12, "plot": 100}
-"""How many of each a browser tab remembers."""
+KEPT = 24
+"""How many results and drawn reports are remembered, for every tab and over a reload."""
 
 _TEMPLATES = Environment(loader=PackageLoader("crowdabm.ui.dashboard", "."), autoescape=True)
 _PIECES: Any = _TEMPLATES.get_template("pieces.html").module
 _DRAWING = Lock()
 """Matplotlib's settings are global, and each rerun of the page has a thread of its own."""
+_kept: dict[Hashable, Any] = {}
 
 
-def style() -> None:
+def begin() -> None:
     st.html(Path(__file__).with_name("style.css"))
+    _script("watch")()
 
 
 def heading(title: str, lead: str) -> None:
@@ -39,55 +44,67 @@ def heading(title: str, lead: str) -> None:
 
 
 def note(*paragraphs: str, tone: str = "quiet") -> None:
-    if paragraphs:
-        st.html(_PIECES.note(paragraphs, tone))
+    """With nothing to say it still takes a place, so that the widgets after it keep theirs."""
+    st.html(_PIECES.note(paragraphs, tone)) if any(paragraphs) else st.empty()
 
 
-def tiles(figures: Mapping[str, tuple[str, str]]) -> None:
-    """By title: a figure, and a line to go under it."""
-    st.html(_PIECES.tiles(figures))
+def report(subject: Hashable, page: Page | str, by_file: Mapping[str, Content | None]) -> None:
+    """The downloads, and the page as its own file has it. The finding does not wait for plots."""
+    key = ("html", subject)
 
+    def whole() -> str:
+        with _DRAWING:
+            return page if isinstance(page, str) else recall(key, page.html)
 
-def tables(by_title: Mapping[str, pd.DataFrame]) -> None:
-    st.html(_PIECES.tables(by_title))
-
-
-def plots(subject: Hashable, by_name: Mapping[str, page.Plot]) -> None:
-    """Two to a row. Each appears as soon as it is drawn, in the place of the one before."""
-    with st.container(key="plots"):
-        for name, plot in by_name.items():
-            svg, title = _recall("plot", (subject, name), partial(_draw, plot))
-            st.image(svg, width="stretch", alt=title)
-
-
-def downloads(by_file: Mapping[str, pd.DataFrame | Writer]) -> None:
-    """A file is made only when it is asked for, by the code that saves results."""
-    with st.container(horizontal=True):
+    with st.container(horizontal=True, key="downloads"):
         for name, content in by_file.items():
-            is_table = isinstance(content, pd.DataFrame)
-            write = partial(files.write_csv, content) if is_table else content
-            download(name, partial(_written, name, write))
+            if content is not None and name not in ("report.html", "scenario.toml"):
+                download(name, content, type="tertiary")
+        download("report.html", whole, type="tertiary")
+    frame = st.empty()
+    if isinstance(page, Page) and key not in _kept:
+        with frame:
+            _script("frame")(data={"html": replace(page, sections=()).html(), "isWhole": False})
+    html = worked(key, "Drawing the report", lambda _: whole()) if isinstance(page, Page) else page
+    with frame:
+        _script("frame")(data={"html": html, "isWhole": True})
 
 
-def download(name: str, content: Callable[[], bytes | str], **options: Any) -> None:
-    icon = ":material/download:"
-    st.download_button(name, content, name, on_click="ignore", icon=icon, **options)
+def download(name: str, content: Content | Callable[[], Content] | None, **look: Any) -> None:
+    """Streamlit's own button would hand over what the page had before the last edit."""
+    asked = partial(state.__setitem__, "wanted", name)
+    button(literal(name), asked, "download", key=f"download-{name}".encode().hex(), **look)
+    if state.get("wanted") == name and content is not None:
+        made = _bytes(content() if callable(content) else content)
+        with state.outbox:
+            _script("download")(data=name.encode() + b"\0" + made, key=token_hex(8))
+        state.wanted = None
 
 
-def worked(key: Hashable, label: str, job: Callable[[Progress], Made], place: Any) -> Made:
-    """The job's result, with a bar in `place` meanwhile. A new edit stops it at the bar."""
-    shown = 0.0
+def worked(key: Hashable, label: str, job: Callable[[Progress], Made]) -> Made:
+    """The job's result, with a bar meanwhile. A new edit stops the job at its next progress."""
+    bar, shown = state.status, 0.0
 
     def progress(share: float) -> None:
         nonlocal shown
         if time.monotonic() > shown + 0.15:
-            place.progress(share, label)
+            bar.progress(share, label)
             shown = time.monotonic()
 
     try:
-        return _recall("work", key, partial(job, progress))
+        if key not in _kept:
+            progress(0)
+        return recall(key, partial(job, progress))
     finally:
-        place.empty()
+        bar.empty()
+
+
+def recall(key: Hashable, make: Callable[[], Made]) -> Made:
+    made = _kept.pop(key, None)
+    _kept[key] = made = make() if made is None else made
+    for old in list(_kept)[:-KEPT]:
+        _kept.pop(old, None)
+    return made
 
 
 @contextmanager
@@ -101,26 +118,15 @@ def faults() -> Iterator[None]:
         note(f"{type(error).__name__}: {error}", tone="fault")
 
 
-def remarks(notes: Sequence[str]) -> None:
-    note(*notes, tone="caution")
+@cache
+def _script(name: str) -> Any:
+    code = Path(__file__).with_name(f"{name}.js").read_text("utf-8")
+    return st.components.v2.component(name, js=code)
 
 
-def _recall(shelf: str, key: Hashable, make: Callable[[], Made]) -> Made:
-    kept = st.session_state.setdefault(f"kept-{shelf}", {})
-    made = kept.pop(key) if key in kept else make()
-    kept[key] = made
-    for old in list(kept)[: -KEPT[shelf]]:
-        kept.pop(old, None)
-    return made
-
-
-def _draw(plot: page.Plot) -> tuple[str, str]:
-    with _DRAWING:
-        figure = page.draw(plot)
-        return page.svg(figure), figure.axes[0].get_title("left")
-
-
-def _written(name: str, write: Writer) -> bytes:
-    with TemporaryDirectory() as folder, _DRAWING:
-        write(path := Path(folder, name))
-        return path.read_bytes()
+def _bytes(content: Content) -> bytes:
+    if isinstance(content, pd.DataFrame):
+        with TemporaryDirectory() as folder:
+            files.write_csv(content, path := Path(folder, "table.csv"))
+            return path.read_bytes()
+    return content.read_bytes() if isinstance(content, Path) else content.encode()

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,6 @@ import pandas as pd
 
 from crowdabm.errors import InputError
 from crowdabm.experiments import factors
-from crowdabm.experiments.execution import store
 from crowdabm.experiments.sweep import sweep as run_sweep
 from crowdabm.experiments.sweep_result import Sweep
 from crowdabm.market.model import CrowdMarket
@@ -23,12 +21,13 @@ from crowdabm.results.display import count
 from crowdabm.results.result import Result
 from crowdabm.scenario.limits import stretches
 from crowdabm.scenario.schema import Scenario
+from crowdabm.ui.dashboard import typed
 
 SECONDS = 60
 """The most that a job may be expected to take. One that takes twice as long is stopped."""
 MAX_WORKERS, MAX_RESPONSES, MAX_HISTORY = 200_000, 50_000_000, 2_000_000
 """A round cannot be stopped halfway, and results are kept in memory."""
-MAX_LEVELS = 100
+MAX_LEVELS, MAX_REPLICATES = 100, 1000
 STRETCHES = 200
 SIDE, PINNED, CURRENT = "setting", "pinned", "current"
 
@@ -56,8 +55,11 @@ def replicate(scenario: Scenario, replicates: int, progress: Progress) -> Sweep:
 
 
 def sweep(scenario: Scenario, key: str, values: str, replicates: int, progress: Progress) -> Sweep:
-    """`values` is as it would follow `--vary KEY=`."""
-    design = {key: factors.from_text(key, values)}
+    """`values` is a list, or LOW:HIGH:STEP."""
+    is_range = ":" in values
+    given = [typed.one(end) for end in values.split(":")] if is_range else typed.several(values)
+    typed.check(key, given)
+    design = {key: ":".join(map(str, given)) if is_range else given or []}
     levels = factors.parse(design, pairs_are_ranges=False)[key]
     if isinstance(levels, factors.Range):
         raise InputError(f"{key}: a range needs a step, as in LOW:HIGH:STEP")
@@ -109,19 +111,13 @@ def suggest(scenario: Scenario, key: str, now: Any, words: Sequence[str]) -> str
 
 
 def saved(root: Path) -> list[str]:
-    """Results and sweeps in outputs/, the newest first, and then scenario files."""
-    marks = product(("*", "*/*"), (store.MANIFEST, "rounds.csv"))
-    found = [file for depth, name in marks for file in root.glob(f"outputs/{depth}/{name}")]
+    """The results in outputs/, the newest first, and then scenario files."""
+    marks = (f"outputs/{depth}/*.{kind}" for depth in ("*", "*/*") for kind in ("csv", "html"))
+    found = [file for mark in marks for file in root.glob(mark)]
     folders = [file.parent for file in sorted(found, key=lambda file: -file.lstat().st_mtime)]
     files = sorted({*root.glob("*.toml"), *root.glob("scenarios/*.toml")})
     listed = [*folders, *(file for file in files if file.name != "pyproject.toml")]
     return list(dict.fromkeys(str(path.relative_to(root)) for path in listed))
-
-
-def load(path: Path) -> Result | Sweep | Scenario:
-    if (path / store.MANIFEST).exists():
-        return Sweep.load(path)
-    return Result.load(path) if path.is_dir() else Scenario.load(path)
 
 
 def warm_up(scenario: Scenario) -> None:

@@ -6,10 +6,10 @@ import signal
 import socket
 import subprocess
 import sys
+from contextlib import ExitStack
 from http.client import HTTPConnection
 from pathlib import Path
 from shutil import which
-from types import SimpleNamespace
 
 import pytest
 
@@ -46,52 +46,97 @@ sys.addaudithook(stay_at_home)
 """A kind that fails, and a hook that records and stops any connection that the server opens."""
 
 
-@pytest.fixture
-def server(needs, tmp_path):
+class Server:
     """Started among Streamlit settings that would move it, report usage and fetch a theme."""
-    needs("streamlit")
-    (tmp_path / "plugin.py").write_text(PLUGIN)
-    (tmp_path / "market.toml").write_text(MARKET.replace({"rounds": 9}).to_toml(), "utf-8")
-    (tmp_path / ".streamlit").mkdir()
-    with socket.create_server(("127.0.0.1", 0)) as decoy:
-        other = decoy.getsockname()[1]
-        (tmp_path / ".streamlit/config.toml").write_text(
-            f"browser.gatherUsageStats = true\nserver.port = {other}\nserver.baseUrlPath = 'x'\n"
-            f"theme.font = 'Mine:http://127.0.0.1:{other}/font.css'"
+
+    def __init__(self, folder, decoy):
+        self.folder, self.port, self.process = folder, 0, None
+        (folder / "plugin.py").write_text(PLUGIN)
+        (folder / "market.toml").write_text(MARKET.replace({"seed": 9}).to_toml(), "utf-8")
+        for name in (".streamlit", "scratch"):
+            (folder / name).mkdir()
+        (folder / ".streamlit/config.toml").write_text(
+            f"browser.gatherUsageStats = true\nserver.port = {decoy}\nserver.baseUrlPath = 'x'\n"
+            f"theme.font = 'Mine:http://127.0.0.1:{decoy}/font.css'"
         )
-        environment = os.environ | {
+        self.environment = os.environ | {
             "PYTHONPATH": str(Path(ca.__file__).parents[1]),
+            "TMPDIR": str(folder / "scratch"),
             "STREAMLIT_SERVER_ADDRESS": "127.0.0.2",
-            "STREAMLIT_THEME_BASE": f"http://127.0.0.1:{other}/theme.toml",
+            "STREAMLIT_THEME_BASE": f"http://127.0.0.1:{decoy}/theme.toml",
         }
-        command = "-m crowdabm dashboard market.toml --port 0 --set rounds=4 --plugin plugin.py"
-        with (tmp_path / "errors").open("w") as errors:
-            process = subprocess.Popen(
-                [sys.executable, *command.split()],
-                cwd=tmp_path,
-                env=environment,
+
+    def start(self):
+        command = f"dashboard market.toml --port {self.port} --set seed=1 --plugin plugin.py"
+        with (self.folder / "errors").open("a") as errors:
+            self.process = subprocess.Popen(
+                [sys.executable, "-m", "crowdabm", *command.split()],
+                cwd=self.folder,
+                env=self.environment,
                 stdout=subprocess.PIPE,
                 stderr=errors,
                 text=True,
                 preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )
-        with process:
-            try:
-                found = re.search(r"http://(127\.0\.0\.1:\d+)", process.stdout.readline())
-                assert found, (tmp_path / "errors").read_text()
-                yield SimpleNamespace(host=found[1], folder=tmp_path)
-                process.send_signal(signal.SIGINT)
-                assert process.wait(PATIENCE) == 0
-                assert (tmp_path / "errors").read_text() == ""
-            finally:
-                process.kill()
+        with self.process.stdout as printed:
+            found = re.search(r"http://127\.0\.0\.1:(\d+)/(\w{48})/", printed.readline())
+        assert found, (self.folder / "errors").read_text()
+        self.address, self.port, self.token = found[0], int(found[1]), found[2]
+
+    def stop(self, how=signal.SIGINT):
+        self.process.send_signal(how)
+        assert self.process.wait(PATIENCE) == 0
+        assert (self.folder / "errors").read_text() == ""
+        assert not list(self.folder.glob("scratch/crowdabm-*"))
+
+
+class Tab:
+    """Types without Enter, and never waits for the page but to see what it expects."""
+
+    def __init__(self, page):
+        self.page, self.alert = page, page.get_by_role("alert")
+        self.heading, self.report = (
+            page.locator(".heading"),
+            page.frame_locator("iframe").locator("body"),
+        )
+
+    def box(self, label):
+        return self.page.get_by_role("textbox", name=label, exact=True)
+
+    def click(self, name, role="button"):
+        self.page.get_by_role(role, name=name, exact=True).click()
+
+    def download(self, name):
+        with self.page.expect_download() as started:
+            self.click(name)
+        assert started.value.suggested_filename == name
+        return started.value.path()
 
 
 @pytest.fixture
-def page(needs, server):
-    """Fails the test if the page asks for anything but its own server."""
+def server(needs, tmp_path):
+    needs("streamlit")
+    with socket.create_server(("127.0.0.1", 0)) as decoy, ExitStack() as after:
+        server = Server(tmp_path, decoy.getsockname()[1])
+        after.callback(lambda: server.process.kill())
+        server.start()
+        yield server
+        server.stop()
+
+
+@pytest.fixture
+def expect(needs):
     needs("playwright", program="chromium")
-    from playwright.sync_api import expect, sync_playwright
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=PATIENCE * 1000)
+    return expect
+
+
+@pytest.fixture
+def tab(expect, server):
+    """Fails the test if the page asks for anything but its own server."""
+    from playwright.sync_api import sync_playwright
 
     asked, blocked = [], []
     offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
@@ -101,25 +146,25 @@ def page(needs, server):
         )
         page = browser.new_page(viewport={"width": 1400, "height": 1400})
         page.set_default_timeout(PATIENCE * 1000)
-        expect.set_options(timeout=PATIENCE * 1000)
         page.context.on("request", lambda request: asked.append(request.url))
         page.on("websocket", lambda connection: asked.append(connection.url))
         page.on(
             "console", lambda line: "Security Policy" in line.text and blocked.append(line.text)
         )
-        page.goto(f"http://{server.host}")
-        yield page
+        page.goto(server.address)
+        yield Tab(page)
         browser.close()
     assert any(url.startswith("ws:") for url in asked)
-    own = rf"data:|(blob:)?(http|ws)://{server.host}/"
+    own = rf"data:|(blob:)?(http|ws)://127.0.0.1:{server.port}/"
     assert [url for url in asked if not re.match(own, url)] + blocked == []
 
 
-def test_it_answers_this_computer_alone(server):
-    def status(path="/_stcore/health", **headers):
-        connection = HTTPConnection(server.host, timeout=PATIENCE)
-        connection.request("GET", path, headers=headers)
+def test_only_its_owner_gets_in(server):
+    def status(path, method="GET", **headers):
+        connection = HTTPConnection("127.0.0.1", server.port, timeout=PATIENCE)
+        connection.request(method, path, headers=headers)
         with connection.getresponse() as response:
+            assert not any(server.token in value for value in response.headers.values())
             return response.status
 
     upgrade = {
@@ -128,9 +173,18 @@ def test_it_answers_this_computer_alone(server):
         "Sec-WebSocket-Version": "13",
         "Sec-WebSocket-Key": "A" * 22 + "==",
     }
-    assert status() == status(Host="localhost:9000", Origin="http://localhost:9000") == 200
-    assert status(Host="site.invalid") == status(Origin="http://site.invalid") == 403
-    assert status("/_stcore/stream", Origin="http://site.invalid", **upgrade) == 403
+    home = f"/{server.token}"
+    for wrong in ("", home[:-1], f"{home}0", "/%C3%A9"):
+        for path in ("/", "/alive", "/_stcore/health", "/media/file"):
+            assert status(wrong + path) == 403
+        assert status(f"{wrong}/_stcore/upload_file/a/b", "PUT") == 403
+        assert status(f"{wrong}/_stcore/stream", **upgrade) == 403
+    assert status(f"{home}/_stcore/stream", **upgrade) == 101
+    assert status(f"{home}/_stcore/stream", Origin="http://site.invalid", **upgrade) == 403
+    assert status(f"{home}/", Host="localhost:9000", Origin="http://localhost:9000") == 200
+    assert status(f"{home}/", Host="site.invalid") == 403
+    written = (file.read_bytes() for file in server.folder.rglob("*") if file.is_file())
+    assert not any(server.token.encode() in content for content in written)
 
     from crowdabm.ui.dashboard.server import listen
 
@@ -138,101 +192,85 @@ def test_it_answers_this_computer_alone(server):
         assert listener.getsockname()[0] == "127.0.0.1"
 
 
-def test_a_visit(server, page):
-    from playwright.sync_api import expect
+def test_what_is_typed_runs_and_is_kept(server, tab, expect):
+    expect(tab.report.get_by_role("cell", name=NAME, exact=True).first).to_be_visible()
+    assert tab.report.get_by_role("img").first.evaluate("image => image.naturalWidth") > 0
 
-    headline, alert = page.locator(".tiles .figure").first, page.get_by_role("alert")
+    # A decimal comma, and a seed too long for a JavaScript number, each with no Enter.
+    tab.box("threshold (T)").fill("0,25")
+    changed = MARKET.replace({"payment.threshold": 0.25})
+    assert ca.Scenario.load(tab.download("scenario.toml")) == changed
+    tab.box("seed").fill(str(2**60 + 1))
+    rounds = read_csv(tab.download("rounds.csv"), whole=["round", "tasks", "sheets"])
+    assert rounds.equals(ca.run(changed, 2**60 + 1).rounds)
+    tab.box("seed").fill("1")
+    tab.click("Pin")
+    expect(tab.page.get_by_role("button", name="Pinned")).to_be_visible()
 
-    def settle():
-        page.wait_for_selector("[data-test-script-state=notRunning]")
+    # A bad value is marked, outlasts a reload, and is undone alone.
+    tab.box("rounds").fill("1o")
+    tab.click("scenario.toml")
+    expect(tab.alert).to_have_text("rounds: should be a valid integer, not '1o'")
+    tab.box("min").fill("0,03")
+    tab.click("Compare", "radio")
+    expect(tab.page).to_have_url(re.compile("view=Compare"))
+    expect(tab.heading).to_contain_text("payment.min = 0.03")
+    tab.page.reload()
+    expect(tab.page.locator(".mark")).to_contain_text("'1o'")
+    tab.click("Undo")
+    expect(tab.box("rounds")).to_have_value("4")
+    study = ca.sweep(changed, {"payment.min": [changed.payment.min, 0.03]}, 10, jobs=1)
+    assert read_csv(tab.download("runs.csv"))["pc"].tolist() == study.runs["pc"].tolist()
 
-    def enter(label, text):
-        settle()
-        box = page.get_by_label(label, exact=True).and_(page.locator("input:visible"))
-        box.fill(text)
-        box.press("Enter")
+    # The tab says when its connection is lost, and carries on when that is back.
+    lost = tab.page.get_by_role("heading", name="This tab has lost its dashboard")
+    tab.page.context.set_offline(True)
+    expect(lost).to_be_visible()
+    with tab.page.expect_event("load"):
+        tab.page.context.set_offline(False)
+    expect(tab.box("min")).to_have_value("0.03")
 
-    def click(role, name):
-        settle()
-        page.get_by_role(role, name=name, exact=True).click()
+    # After a restart it stays plainly dead, and the new address has the work and its history.
+    server.stop(signal.SIGTERM)
+    expect(lost).to_be_visible()
+    server.start()
+    with tab.page.expect_response(lambda reply: reply.url.endswith("/alive")) as asked:
+        pass
+    assert asked.value.status == 403
+    expect(lost).to_be_visible()
+    tab.page.goto(server.address)
+    expect(tab.heading).to_contain_text("payment.threshold = 0.25, payment.min = 0.03")
+    tab.click("Undo")
+    expect(tab.page.get_by_role("button", name="Pinned")).to_be_visible()
+    assert ca.Scenario.load(tab.download("scenario.toml")) == changed
 
-    def choose(label, option):
-        click("combobox", label)
-        page.get_by_role("option", name=option, exact=True).click()
 
-    def download(name):
-        with page.expect_download() as started:
-            click("button", name)
-        assert started.value.suggested_filename == name
-        return started.value.path()
+def test_the_views(server, tab, expect):
+    tab.click("Audit", "radio")
+    expect(tab.report).to_contain_text(ca.audit(MARKET).verdict)
 
-    def shows(result):
-        expect(headline).to_have_text(f"{result.population['mean']['pc']:.4f}")
-        expect(page.locator(".tiles")).to_contain_text(
-            f"one crowd: {result.rounds['pc'].mean():.4f}"
-        )
+    tab.click("Sweep", "radio")
+    tab.box("Values").fill("0,5; 0,3")
+    tab.click("Run sweep")
+    study = ca.sweep(MARKET, {"payment.threshold": [0.5, 0.3]}, 5, jobs=1)
+    assert read_csv(tab.download("runs.csv"))["pc"].tolist() == study.runs["pc"].tolist()
 
-    # The file's market, with its odd name as text.
-    shows(first := ca.run(MARKET, replicates=20))
-    expect(page.locator(".heading")).to_contain_text(f"12 {NAME}")
-    expect(page.get_by_role("cell", name=NAME, exact=True)).to_be_visible()
-    plot = page.get_by_role("img", name="Correct classification")
-    before = plot.get_attribute("src")
-    assert plot.evaluate("image => image.decode().then(() => image.naturalWidth)") > 0
-
-    # Change T, and type a seed too long for a JavaScript number.
-    enter("threshold", "0.3")
-    shows(ca.run(MARKET.replace({"payment.threshold": 0.3}), replicates=20))
-    expect(plot).not_to_have_attribute("src", before)
-    enter("seed", str(2**60 + 1))
-    seeded = MARKET.replace({"seed": 2**60 + 1})
-    changed = seeded.replace({"payment.threshold": 0.3})
-    shows(result := ca.run(changed, replicates=20))
-    assert ca.Scenario.load(download("scenario.toml")) == changed
-    assert read_csv(download("rounds.csv"), whole=["round", "tasks", "sheets"]).equals(
-        result.rounds
-    )
-
-    # A bad value, and one that would take too long.
-    enter("threshold", "1.5")
-    expect(alert).to_have_text("payment.threshold: should be less than 1, not 1.5")
-    expect(headline).to_be_hidden()
-    click("button", "Undo")
-    shows(result)
-    enter("rounds", "1e6")
-    expect(alert).to_contain_text("minutes or more")
-    enter("rounds", "4")
-    shows(result)
-
-    # Compare with the file's T, which starts out pinned, then pin the new one.
-    study = ca.sweep(seeded, {"payment.threshold": [0.5, 0.3]}, 10, jobs=1)
-    click("radio", "Compare")
-    expect(headline).to_have_text(f"{study.compare(None, 'pc')['difference'][0]:+.4f}")
-    expect(page.get_by_role("img", name="pc, current minus pinned")).to_be_visible()
-    click("button", "Pin")
-    expect(page.get_by_text("These settings are pinned")).to_be_visible()
-
-    # Sweep.
-    click("radio", "Sweep")
-    enter("Values", "0.5, 0.3")
-    click("button", "Run sweep")
-    expect(page.get_by_text("Paired differences from payment.threshold = 0.5")).to_be_visible()
-    swept = read_csv(download("runs.csv"))
-    assert swept["pc"].tolist() == study.runs.query("replicate < 5")["pc"].tolist()
-
-    # Open a saved sweep and a saved result, and carry on from the result.
-    first.save(server.folder / "outputs/first")
-    ca.sweep(MARKET, {"task.gold": [1, 2]}, 2, jobs=1, out=server.folder / "outputs/gold")
-    click("radio", "Open")
-    choose("Saved result, sweep or scenario", "outputs/gold")
-    expect(page.get_by_text("Paired differences from task.gold = 1")).to_be_visible()
-    choose("Saved result, sweep or scenario", "outputs/first")
-    shows(first)
-    click("button", "Use its scenario")
-    expect(page.get_by_role("heading", name="crowdabm: first")).to_be_visible()
-    assert ca.Scenario.load(download("scenario.toml")) == MARKET
+    # A path is extended, and its saved report is shown with no script run.
+    (folder := server.folder / "outputs/fit").mkdir(parents=True)
+    (folder / "scenario.toml").write_text(MARKET.replace({"rounds": 3}).to_toml(), "utf-8")
+    (folder / "report.html").write_text("<p>As saved<script>document.write(' and run')</script>")
+    tab.click("Open", "radio")
+    tab.box("Path").fill("outputs")
+    tab.box("Path").press("Enter")
+    expect(tab.alert).to_contain_text("holds no result")
+    tab.box("Path").press_sequentially("/fit\n")
+    expect(tab.report).to_have_text("As saved")
+    tab.click("Use its scenario")
+    expect(tab.heading).to_contain_text("rounds = 3")
 
     # A plugin's kind is offered, and its fault is a message.
-    page.get_by_text("Crowd", exact=True).click()
-    choose("kind", "broken")
-    expect(alert).to_have_text("KeyError: '*mine*'")
+    tab.page.get_by_text("Crowd", exact=True).click()
+    tab.box("add a group").fill("mine")
+    tab.box("add a group").press("Enter")
+    tab.page.get_by_text("broken", exact=True).click()
+    expect(tab.alert).to_have_text("KeyError: '*mine*'")

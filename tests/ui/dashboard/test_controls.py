@@ -11,17 +11,17 @@ from crowdabm.scenario.groups import WORKER_KINDS
 PARTS = [key for key in ca.Scenario.model_fields if ca.Scenario.subtable(key)]
 
 
-def sidebar(scenario):
+def sidebar():
     import streamlit as st
 
-    from crowdabm.ui.dashboard import controls
-    from crowdabm.ui.dashboard.draft import Draft
+    from crowdabm.ui.dashboard import controls, widgets
 
-    controls.sidebar(st.session_state.setdefault("draft", Draft(scenario, "")))
+    widgets.take_input()
+    controls.sidebar(st.session_state.draft)
 
 
 @pytest.fixture
-def opened(needs, monkeypatch):
+def opened(needs, monkeypatch, start):
     needs("streamlit")
     from streamlit.testing.v1 import AppTest
 
@@ -29,7 +29,8 @@ def opened(needs, monkeypatch):
 
     def open_(settings):
         scenario = ca.Scenario.from_dict(settings)
-        page = AppTest.from_function(sidebar, args=[scenario], default_timeout=60)
+        page = AppTest.from_function(sidebar, default_timeout=60)
+        page.session_state["draft"] = start(scenario)
         page.session_state["advanced"] = True
         return page.run(), scenario
 
@@ -38,7 +39,7 @@ def opened(needs, monkeypatch):
 
 def controls(part, page=None):
     assert not (page or part).exception
-    kinds = ("number_input", "text_input", "selectbox", "multiselect", "toggle")
+    kinds = ("text_input", "selectbox", "multiselect", "toggle")
     return [control for kind in kinds for control in part.get(kind)]
 
 
@@ -63,7 +64,7 @@ def test_every_key_has_a_control_and_showing_them_changes_nothing(opened):
         "rivals",
         "schedule",
     }
-    assert page.run().session_state["draft"].check() == scenario
+    assert page.run().session_state["draft"].scenario == scenario
 
 
 def test_every_kind_shows_its_traits_a_users_own_too(opened):
@@ -75,17 +76,17 @@ def test_every_kind_shows_its_traits_a_users_own_too(opened):
         control(page, "kind").set_value(kind).run()
         labels = {found.label.split()[0] for found in controls(page)}
         assert labels >= settings_of(WORKER_KINDS[kind]).keys()
-    control(page, "margin").set_value(0.3).run()
-    assert page.session_state["draft"].check().crowd["g"].traits["margin"] == 0.3
+    control(page, "margin").set_value("0.3").run()
+    assert page.session_state["draft"].scenario.crowd["g"].traits["margin"] == 0.3
 
 
 def test_edits_reach_their_keys(opened):
     page, scenario = opened({"task": {"workers": 5}})
-    edits = {"gold": 5.0, "workers": "", "budget": "900", "labour": True, "compare": ["forced"]}
-    for key, value in (edits | {"median": 2.5, "rounds": None}).items():
+    edits = {"gold": "5", "workers": "", "budget": "900", "labour": True, "compare": ["forced"]}
+    for key, value in (edits | {"median": "2,5", "rounds": ""}).items():
         control(page, key).set_value(value).run()
-    assert control(page, "rounds").value == 50
-    assert page.session_state["draft"].check() == scenario.replace(
+    assert control(page, "rounds").value == "50"
+    assert page.session_state["draft"].scenario == scenario.replace(
         {
             "task.gold": 5,
             "task.workers": "all",
@@ -101,10 +102,10 @@ def test_a_rival_keeps_only_the_keys_that_were_edited(opened):
     page, scenario = opened({"bans": {}, "task": {"workers": 5}, "rivals": {"acme": {}}})
 
     def of_rival(key):
-        return next(c for c in controls(page.expander[4], page) if c.label == key)
+        return next(c for c in controls(page.expander[5], page) if c.label == key)
 
-    assert of_rival("max").value == 0.2
-    of_rival("max").set_value(0.4).run()
+    assert of_rival("max").value == "0.2"
+    of_rival("max").set_value("0.4").run()
     for table, key, value in [
         ("bans", "bans", False),
         ("task", "workers", ""),
@@ -112,11 +113,11 @@ def test_a_rival_keeps_only_the_keys_that_were_edited(opened):
     ]:
         of_rival("its table").set_value(table).run()
         of_rival(key).set_value(value).run()
-    of_rival("load").set_value(2.0).run()
+    of_rival("load").set_value("2").run()
     own = {"payment.max": 0.4, "bans": False, "task.workers": False, "buying.load": 2.0}
-    assert page.session_state["draft"].check() == scenario.replace({"rivals.acme": own})
+    assert page.session_state["draft"].scenario == scenario.replace({"rivals.acme": own})
     next(button for button in page.button if "rival" in button.label).click().run()
-    assert page.session_state["draft"].check().rivals is None
+    assert page.session_state["draft"].scenario.rivals is None
 
 
 def test_a_plugins_settings_appear_with_it(opened):
@@ -127,10 +128,48 @@ def test_a_plugins_settings_appear_with_it(opened):
     page, _ = opened({})
     assert "penalty" not in {found.label for found in controls(page)}
     control(page, "rule").set_value("harsh").run()
-    assert control(page, "penalty").value == 0.2
-    control(page, "penalty").set_value(0.4).run()
+    assert control(page, "penalty").value == "0.2"
+    control(page, "penalty").set_value("0.4").run()
     control(page, "mood").set_value("grim").run()
-    assert page.session_state["draft"].check().payment.plugin_settings == {
+    assert page.session_state["draft"].scenario.payment.plugin_settings == {
         "penalty": 0.4,
         "mood": "grim",
     }
+
+
+def test_a_new_group_is_asked_its_kind(opened):
+    page, scenario = opened({})
+    control(page, "add").set_value("colluders").run()
+    (kinds,) = page.radio
+    assert (kinds.value, page.session_state["draft"].scenario) == (None, scenario)
+    assert "Shares each answer" in kinds.captions[kinds.options.index("colluder")]
+    kinds.set_value("colluder").run()
+    assert page.session_state["draft"].scenario == scenario.replace(
+        {"crowd.colluders.kind": "colluder"}
+    )
+    assert (control(page, "group").value, control(page, "add").value) == ("colluders", "")
+
+
+def test_the_slider_and_the_box_agree(opened):
+    page, _ = opened({})
+    control(page, "threshold").set_value("0,005").run()
+    assert page.select_slider[0].value == 0.005
+    page.select_slider[0].set_value(0.7).run()
+    assert control(page, "threshold").value == "0.7"
+    assert not control(page, "threshold").set_value("1.5").run().select_slider
+
+
+def test_any_box_takes_any_text_and_marks_it(opened):
+    page, scenario = opened({"buying": {}, "labour": {}, "rivals": {"r": {}}})
+    draft = page.session_state["draft"]
+    boxes = [n for n, box in enumerate(page.text_input) if not box.label.startswith("add")]
+    for number in boxes:
+        page.text_input[number].set_value("1o")
+    page.run()
+    assert not page.exception
+    assert draft.scenario == scenario
+    assert (
+        len(draft.faults)
+        == len(boxes)
+        == sum("mark" in html.proto.body for html in page.get("html"))
+    )

@@ -90,7 +90,8 @@ def test_a_job_that_outlasts_its_estimate_is_stopped(monkeypatch):
     [
         ("", "has no values"),
         ("0.1:0.9", "needs a step"),
-        ("0.1:0.9:0.001", "801 values"),
+        ("0,1:0,9:0,001", "801 values"),
+        ("0,25", "meant as 0.25 or as 0, 25"),
         ("0.5, 7", "less than 1, not 7"),
     ],
 )
@@ -108,13 +109,9 @@ def test_every_number_has_suggestions_that_can_be_swept():
             assert len({scenario.replace({key: level}).to_toml() for level in levels}) > 1, key
 
 
-def test_what_was_saved_is_listed_and_opens(tmp_path):
-    result = ca.run(SMALL)
-    result.save(tmp_path / "outputs/run")
-    study = ca.sweep(SMALL, {"task.gold": [1, 2]}, 2, jobs=1, out=tmp_path / "outputs/my/sweep")
+def test_what_was_saved_is_listed_newest_first(tmp_path):
+    ca.run(SMALL).save(tmp_path / "outputs/run")
+    ca.sweep(SMALL, {"task.gold": [1, 2]}, 2, jobs=1, out=tmp_path / "outputs/my/sweep")
     (tmp_path / "market.toml").write_text(SMALL.to_toml())
     (tmp_path / "pyproject.toml").touch()
-    found = {name: work.load(tmp_path / name) for name in work.saved(tmp_path)}
-    assert found.pop("outputs/run").rounds.equals(result.rounds)
-    assert found.pop("outputs/my/sweep").runs.equals(study.runs)
-    assert found == {"market.toml": SMALL}
+    assert work.saved(tmp_path) == ["outputs/my/sweep", "outputs/run", "market.toml"]

@@ -1,0 +1,160 @@
+"""The views of markets. Each does some work, and shows the report that a command would write."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+import streamlit as st
+
+from crowdabm.experiments.audit import audit as audited
+from crowdabm.experiments.sweep_result import Sweep
+from crowdabm.scenario.schema import Scenario
+from crowdabm.ui import digest
+from crowdabm.ui.dashboard import controls, show, typed, work
+from crowdabm.ui.dashboard.draft import Draft, differences, sweepable
+from crowdabm.ui.dashboard.widgets import ask, bound, button, state
+from crowdabm.ui.page import Page, Plot, Section
+from crowdabm.ui.plots import sweep as sweep_plots
+from crowdabm.ui.reports import run as run_report, sweep as sweep_report
+from crowdabm.ui.reports.saved import open_saved
+
+BASELINE = {work.SIDE: work.PINNED}
+
+
+def go(view: str) -> None:
+    """The view is in the address, so that a reload comes back to it."""
+    st.query_params["view"], state.wanted = view, None
+
+
+def offer(label: str, draft: Draft, scenario: Scenario) -> None:
+    """A button that puts the scenario in the sidebar, and runs it."""
+
+    def adopt() -> None:
+        draft.adopt(scenario)
+        go("Run")
+
+    button(label, adopt, type="primary")
+
+
+def run(draft: Draft) -> None:
+    subject = ("run", (scenario := draft.scenario).to_toml())
+    result = show.worked(subject, "Running (a first run compiles)", partial(work.run, scenario))
+    tables = {
+        "rounds.csv": result.rounds,
+        "workers.csv": result.workers,
+        "history.csv": result.history,
+        "summary.csv": result.summary.reset_index(),
+        "population.csv": None if result.population is None else result.population.reset_index(),
+    }
+    show.report(subject, run_report.page(result), tables)
+
+
+def compare(draft: Draft) -> None:
+    current, pinned = draft.scenario, draft.pinned.replace({"seed": draft.scenario.seed})
+    left, right = st.columns([1, 4])
+    with left:
+        replicates = _replicates("compared", 10)
+    changed = differences(pinned, current).set_axis(["key", work.PINNED, work.CURRENT], axis=1)
+    if changed.empty:
+        show.note(
+            "These settings are pinned. Change any of them in the sidebar, other than the seed, "
+            "to see both markets run on the same seeds."
+        )
+        return
+    keys, sides = [], []
+    for name, side in {work.PINNED: pinned, work.CURRENT: current}.items():
+        keys.append(("replicates", side.to_toml(), replicates))
+        job = partial(work.replicate, side, replicates)
+        sides.append(show.worked(keys[-1], f"Running the {name} settings", job))
+    study, by_round = work.paired(*sides)
+    with right:
+        metrics = _metrics(study, "compared metrics")
+    plots: list[Plot] = []
+    for metric in filter(by_round.metrics.__contains__, metrics):
+        plots.append(partial(sweep_plots.lines, by_round, metric, "round"))
+        plots.append(partial(sweep_plots.differences, by_round, metric, BASELINE, "round"))
+    swept = sweep_report.page(study, metrics, BASELINE)
+    own = [Section("What differs", table=changed), Section("Round by round", plots=plots)]
+    page = replace(
+        swept,
+        title="The sidebar's market against the pinned one",
+        sections=lambda: [*own, *swept.body()],
+        next_step=None,
+    )
+    tables = {"runs.csv": study.runs, "summary.csv": study.summary}
+    show.report((*keys, *metrics), page, tables | {"compare.csv": study.compare(BASELINE)})
+
+
+def sweep(draft: Draft) -> None:
+    now = sweepable(scenario := draft.scenario)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        key = ask(st.selectbox, "Setting", "swept", "payment.threshold", options=now, width=250)
+        usual = work.suggest(scenario, key, now[key], controls.words_of(draft, key))
+        hint = "A list, as in 1, 3, 5, or LOW:HIGH:STEP"
+        values = ask(st.text_input, "Values", f"values of {key}", usual, help=hint, width=250)
+        replicates = _replicates("swept replicates", 5)
+        button("Run sweep", partial(state.update, is_sweeping=True), type="primary")
+    asked = ("sweep", scenario.to_toml(), key, values, replicates)
+    if state.get("is_sweeping"):
+        state.is_sweeping = False
+        job = partial(work.sweep, scenario, key, values, replicates)
+        state.last_sweep = asked, show.worked(asked, "Sweeping", job)
+    if "last_sweep" not in state:
+        show.note("Runs the market in the sidebar at each value, on the same seeds.")
+        return
+    subject, study = state.last_sweep
+    if subject != asked and state.get("wanted"):  # a download is of what the page now asks for
+        state.is_sweeping = True
+        st.rerun()
+    metrics = _metrics(study, "swept metrics")
+    page = sweep_report.page(study, metrics)
+    if subject != asked:
+        stale = "The settings have changed since this sweep. Run it again to follow them."
+        page = replace(page, finding=[stale, *page.finding])
+    tables = {"runs.csv": study.runs, "summary.csv": study.summary}
+    show.report((subject, subject == asked, *metrics), page, tables)
+
+
+def audit(draft: Draft) -> None:
+    subject = ("audit", (scenario := draft.scenario).to_toml())
+
+    def job(_: work.Progress) -> tuple[Page, pd.DataFrame]:
+        found = audited(scenario)
+        earnings = Section("What each strategy earns", table=digest.strategies(found))
+        sections = [earnings, Section("What follows", found.notes)]
+        return Page("Can the terms be gamed?", [found.verdict], None, sections), found.reset_index()
+
+    page, table = show.worked(subject, "Auditing", job)
+    show.report(subject, page, {"strategies.csv": table})
+
+
+def open_(draft: Draft) -> None:
+    left, right = st.columns(2)
+    with left:
+        about = {"options": work.saved(Path()), "index": None, "placeholder": "Choose one"}
+        store = partial(state.__setitem__, "path")
+        bound(st.selectbox, "In outputs/ and scenarios/", "listed", None, store, **about)
+    with right:
+        text = ask(st.text_input, "Path", "path", "", placeholder="or type any").strip(" \"'")
+    if not text:
+        show.note("Opens whatever a command has saved, or a scenario file.")
+        return
+    path = Path(text).expanduser()
+    stamps = [file.stat().st_mtime_ns for file in (path, *path.glob("*.*")) if file.exists()]
+    saved = show.worked(subject := ("open", path, *stamps), "Opening", lambda _: open_saved(path))
+    if saved.scenario:
+        offer("Use its scenario", draft, saved.scenario)
+    else:
+        show.note(saved.fault and f"Its scenario cannot be run here: {saved.fault}")
+    show.report(subject, saved.page, {file.name: file for file in saved.files})
+
+
+def _replicates(name: str, usual: int) -> int:
+    text = ask(st.text_input, "Replicates", name, str(usual), width=100)
+    return typed.number("Replicates", text, 2, work.MAX_REPLICATES)
+
+
+def _metrics(study: Sweep, name: str) -> list[str]:
+    usual = [metric for metric in sweep_report.usual_metrics(study) if metric in study.metrics]
+    return ask(st.multiselect, "Figures", name, usual, options=study.metrics)

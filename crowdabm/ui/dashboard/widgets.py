@@ -1,0 +1,85 @@
+"""Widgets whose input is taken at the top of a run: first what was typed, then what was clicked.
+
+Streamlit's callbacks come in no set order, so a click could overtake the value typed before it.
+"""
+
+import re
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from functools import partial
+from secrets import token_hex
+from typing import Any
+
+import streamlit as st
+
+from crowdabm.errors import InputError
+
+state = st.session_state
+
+
+@dataclass
+class _Binding:
+    key: str
+    held: Any
+    """What the widget held when it was last read."""
+    store: Callable[[Any], object]
+
+
+def take_input() -> None:
+    for binding in list(state.setdefault("bindings", {}).values()):
+        if (held := state.get(binding.key, binding.held)) != binding.held:
+            binding.held = held
+            binding.store(held)
+    clicks = state.setdefault("clicks", [])
+    while clicks:
+        try:
+            clicks.pop(0)()
+        except InputError as error:
+            st.toast(literal(str(error)))
+
+
+def bound(
+    widget: Callable[..., Any],
+    label: str,
+    name: Hashable,
+    value: Any,
+    store: Callable[[Any], object],
+    /,
+    **options: Any,
+) -> None:
+    """A widget that shows `value` and hands edits to `store`.
+
+    One that holds something else is replaced, not set: the browser may yet send its old value.
+    The option `means` reads what it holds, so that 0,25 may stay in a box whose value is 0.25.
+    """
+    bindings, means = state.setdefault("bindings", {}), options.pop("means", lambda held: held)
+    binding = bindings.get((widget.__name__, name))
+    if not binding or binding.key not in state or means(binding.held) != means(value):
+        binding = bindings[widget.__name__, name] = _Binding(token_hex(8), value, store)
+        state[binding.key] = value
+    binding.store = store
+    if options.get("help"):
+        options["help"] = literal(options["help"])
+    widget(label, key=binding.key, **options)
+
+
+def ask(widget: Callable[..., Any], label: str, name: str, usual: Any, /, **options: Any) -> Any:
+    """A widget for a view's own choice, which the tab remembers while another view is shown."""
+    value = state.get(name, usual)
+    if "options" in options and isinstance(value, list):
+        value = [each for each in value if each in options["options"]] or usual
+    elif "options" in options and value not in options["options"]:
+        value = usual
+    bound(widget, label, name, value, partial(state.__setitem__, name), **options)
+    return value
+
+
+def button(label: str, act: Callable[[], object], icon: str = "", **options: Any) -> None:
+    """Never disable one: the value that is being typed may be about to enable it."""
+    clicked = partial(state.setdefault("clicks", []).append, act)
+    st.button(label, on_click=clicked, icon=f":material/{icon}:" if icon else None, **options)
+
+
+def literal(text: str) -> str:
+    """Labels and tooltips are read as Markdown."""
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(text.split()))
