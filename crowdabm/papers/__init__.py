@@ -1,6 +1,6 @@
 """The figures and the table of both papers, with each claim judged on our own measurements."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from crowdabm.papers import behaviour, confidence, counting, spammers
 from crowdabm.papers.exhibit import Exhibit
@@ -18,5 +18,18 @@ EXHIBITS: dict[str, Callable[[Simulator], Exhibit]] = {
     "confidence-figure-2": confidence.figure_2,
     "confidence-figure-3": confidence.figure_3,
 }
+TOGETHER = ("confidence-figure-2", "confidence-figure-3")
+"""These share their runs, which are the longest."""
+LEAST_EFFORT = 0.1
+"""Below this, too few tasks go wrong for a standard error to be trusted."""
 
-__all__ = ["EXHIBITS", "Exhibit", "Simulator"]
+
+def make(names: Iterable[str], simulator: Simulator) -> dict[str, Exhibit]:
+    exhibits = {name: EXHIBITS[name](simulator) for name in names}
+    for exhibit in exhibits.values() if simulator.effort < LEAST_EFFORT else ():
+        for claim in exhibit.claims if exhibit.is_simulated else ():
+            claim.findings = {s: found._replace(holds=None) for s, found in claim.findings.items()}
+    return exhibits
+
+
+__all__ = ["EXHIBITS", "LEAST_EFFORT", "TOGETHER", "Exhibit", "Simulator", "make"]

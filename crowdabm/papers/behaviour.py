@@ -92,6 +92,9 @@ def figure_2(simulator: Simulator) -> Exhibit:
             Claim(
                 "Theorem 1 gives the confidence at which eq. 21 is 0.",
                 {"typical, T = 0.6": theorem_1},
+                "In eq. 4, β multiplies a loss after the power δ is taken. The theorem raises β "
+                "to δ too.",
+                "t* = η/(1 + η), with η = β^(1/α) · (T/(1 − T))^(δ/α).",
             ),
             Claim("t* rises with T.", {"all curves": rising(np.concatenate(corrected))}),
             Claim("t* rises with β.", {"panel (a)": rising(betas.swapaxes(0, 1))}),
@@ -110,6 +113,9 @@ def figure_2(simulator: Simulator) -> Exhibit:
                     f"typical, T = {t}": _guesses(simulator, t, typical, t > 1 / (BETA + 1))
                     for t in (0.2, 0.6)
                 },
+                "Its inequality points the wrong way, so that at β = 1 it contradicts Proposition "
+                "1. It also leaves out δ.",
+                "A spammer guesses if T < 1/(1 + β^(1/δ)).",
             ),
         ],
     )
@@ -172,6 +178,8 @@ def figure_3(simulator: Simulator) -> Exhibit:
             Claim(
                 "Rational workers reach Pc = 0.8445.",
                 {s: near(pc, 0.8445, 0.01) for s, pc in rational.items()},
+                "None is known. The paper's figure lies between those of its two ways of deciding.",
+                "In the stated setting, Pc is about 0.90 by bit and 0.82 by class.",
             ),
             Claim(
                 "At α = 0.68, Pc first rises and then falls as β grows.",
@@ -180,10 +188,15 @@ def figure_3(simulator: Simulator) -> Exhibit:
             Claim(
                 "At α = 0.68, a smaller δ gives a higher Pc.",
                 {s: positive(pc[0] - pc[1]) for s, pc in at_alpha.items()},
+                "A smaller δ lowers t*. That helps workers who skip too much, and harms those "
+                "whose small β already has them answer when unsure.",
+                "A smaller δ raises Pc where β is large.",
             ),
             Claim(
                 "At α = 0.68, the best Pc is above that of rational workers.",
                 {s: positive(_best(pc) - paired[s]) for s, pc in at_alpha.items()},
+                "By bit, a rational worker's t* is so near the best that little is left to gain.",
+                "Some bias helps when deciding by class.",
             ),
             Claim(
                 "At β = 2.25, Pc falls as α falls from 1 to 0.5.",

@@ -15,6 +15,10 @@ from crowdabm.rules.arrays import Floats, Values
 
 ERRORS = 3.5
 """Standard errors that settle a question. A claim covers many points, so 2 would often mislead."""
+CLEARED = 2.5
+"""Those by which every point must keep within a tolerance. All must, so luck cannot help much."""
+SLIGHT = 0.01
+"""A simulated point that goes against a claim by less is a tie. No sample could rule that out."""
 
 
 class Finding(NamedTuple):
@@ -28,15 +32,18 @@ class Claim:
     statement: str
     findings: Mapping[str, Finding]
     """By the setting in which it was put to the test."""
+    cause: str = ""
+    """Why it does not hold everywhere."""
+    correction: str = ""
+    """What is so instead."""
 
     @property
     def verdict(self) -> str:
+        """Firm only if no outcome of the undecided settings could change it."""
         outcomes = {finding.holds for finding in self.findings.values()}
         if {True, False} <= outcomes:
             return "holds in part"
-        if None in outcomes and False not in outcomes:
-            return word(None)
-        return word(True in outcomes)
+        return word(None if None in outcomes else True in outcomes)
 
 
 def word(holds: bool | None) -> str:
@@ -49,17 +56,18 @@ def fact(measured: str, holds: Values) -> Finding:
 
 
 def positive(differences: Floats, name: str = "lead") -> Finding:
-    """Holds where some point is clearly above 0, and none clearly below."""
-    mean, margin = _settled(differences)
-    above, below = int((mean > margin).sum()), int((mean < -margin).sum())
-    if mean.size == 1:
-        measured = f"{name} {estimate(differences, '+.4f')}"
-    else:
-        measured = (
-            f"{name} {mean.min():+.3f} to {mean.max():+.3f}: above 0 at {above} of {mean.size} "
-            f"points, below at {below}"
-        )
-    return Finding(measured, False if below else True if above else None)
+    """Holds where the points are above 0 on the whole, and none is more than slightly below."""
+    points = differences.reshape(-1, differences.shape[-1])
+    (mean, error), (whole, doubt) = _settled(points), _settled(points.mean(axis=0))
+    room = mean + SLIGHT * (points.shape[1] > 1) + 1e-9
+    measured = f"{name} {estimate(points.mean(axis=0), '+.4f')}"
+    if len(points) > 1:
+        measured += f" on average, and at the least {estimate(points[mean.argmin()], '+.4f')}"
+    return _judged(
+        measured,
+        holds=whole > ERRORS * doubt and (room > CLEARED * error).all(),
+        fails=whole < -ERRORS * doubt or (room < -ERRORS * error).any(),
+    )
 
 
 def rising(curves: Floats) -> Finding:
@@ -72,43 +80,43 @@ def falling(curves: Floats) -> Finding:
 
 
 def both(first: Finding, second: Finding) -> Finding:
-    outcomes = {first.holds, second.holds}
-    holds = False if False in outcomes else None if None in outcomes else True
-    return Finding(f"{first.measured}; {second.measured}", holds)
+    measured, outcomes = f"{first.measured}; {second.measured}", (first.holds, second.holds)
+    return _judged(measured, all(outcomes), False in outcomes)
 
 
 def overtaken(lead: Floats) -> Finding:
-    """Holds where a lead at the first point turns into a deficit at some later one."""
-    lowest = lead[1 + lead[1:].mean(axis=-1).argmin()]
-    later = Finding(f"lowest later {estimate(lowest, '+.4f')}", positive(-lowest).holds)
+    """Holds where a lead at the first point turns into more than a slight deficit later."""
+    mean, error = _settled(lead[1:] + SLIGHT * (lead.shape[-1] > 1))
+    measured = f"lowest later {estimate(lead[1 + mean.argmin()], '+.4f')}"
+    later = _judged(measured, (mean < -ERRORS * error).any(), (mean > CLEARED * error).all())
     return both(positive(lead[0], "lead at first"), later)
 
 
 def near(values: Floats, target: Values, slack: float) -> Finding:
     """Holds where every point is clearly within `slack` of the target."""
-    gaps, margin = _settled(values - target)
-    worst = np.abs(gaps).argmax()
-    if gaps.size == 1:
-        measured = estimate(values)
-    else:
-        measured = (
-            f"largest gap {estimate((values - target).reshape(gaps.size, -1)[worst], '+.4f')}"
-        )
-    within, beyond = np.abs(gaps) + margin <= slack, np.abs(gaps) - margin > slack
-    holds = False if beyond.any() else True if within.all() else None
-    return Finding(f"{measured} (allowed: ±{slack:g})", holds)
+    gaps = np.atleast_2d(values - target)
+    mean, error = _settled(gaps)
+    room, worst = slack - np.abs(mean), estimate(gaps[np.abs(mean).argmax()], "+.4f")
+    measured = estimate(values) if len(gaps) == 1 else f"largest gap {worst}"
+    holds, fails = (room > CLEARED * error).all(), (room < -ERRORS * error).any()
+    return _judged(f"{measured} (allowed: ±{slack:g})", holds, fails)
 
 
 def estimate(batches: Floats, form: str = ".4f") -> str:
     """A mean, with the half-width of its 95% interval unless it is exact."""
+    mean = format(round(batches.mean(), 4) + 0.0, form)  # never -0.0000
     if batches.size == 1 or not np.ptp(batches):
-        mean = batches.mean()
-        return format(mean, "+.0e" if 1e-12 < abs(mean) < 5e-5 else form)
-    return f"{batches.mean():{form}} ± {half_width(batches.std(ddof=1), batches.size):.4f}"
+        return mean
+    return f"{mean} ± {half_width(batches.std(ddof=1), batches.size):.4f}"
+
+
+def _judged(measured: str, holds: Values, fails: Values) -> Finding:
+    """The two are clear signs of opposite truths, so a larger sample cannot swap them."""
+    return Finding(measured, False if fails else True if holds else None)
 
 
 def _settled(values: Floats) -> tuple[Floats, Floats]:
-    """Each point's mean, and how far chance could have moved it."""
+    """Each point's mean, and its standard error."""
     count = values.shape[-1]
     error = values.std(axis=-1, ddof=min(1, count - 1)) / np.sqrt(count)
-    return values.mean(axis=-1).ravel(), ERRORS * error.ravel() + 1e-12
+    return values.mean(axis=-1), error + 1e-12

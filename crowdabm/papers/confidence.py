@@ -31,6 +31,7 @@ SOURCES = {
 }
 THREE = list(SOURCES)[:3]
 TASKS, ONE_BY_ONE = 20_000, 1200
+HERDING = "A sheet helps to make the majority that it is scored on, which flatters a poor crowd."
 
 
 def figure_1(simulator: Simulator) -> Exhibit:
@@ -105,7 +106,10 @@ def figure_2(simulator: Simulator) -> Exhibit:
                 },
             ),
             Claim(
-                "Confidence with L = 4 is no better than majority.", beats("majority", levels[1])
+                "Confidence with L = 4 is no better than majority.",
+                beats("majority", levels[1]),
+                HERDING,
+                "At L = 4 the two have much the same bias overall.",
             ),
             Claim(
                 "With L = 4 the estimate saturates at 0.875 from μ = 0.9 on.",
@@ -118,6 +122,8 @@ def figure_2(simulator: Simulator) -> Exhibit:
             Claim(
                 "Even L = 8 is worse than the other two sources.",
                 beats("gold", levels[2]) | beats("majority", levels[2]),
+                HERDING,
+                "Eight levels are more biased than gold, and less than the majority.",
             ),
         ],
     )
@@ -161,13 +167,24 @@ def figure_3(simulator: Simulator) -> Exhibit:
                 {s: near(own, known["pc"], 0.04) for s, own in pc.items()},
             ),
             Claim(
-                "Each beats simple majority voting.",
-                {s: positive(own - known["pc_forced"]) for s, own in pc.items()},
+                "Each beats simple majority voting, where μ is above chance.",
+                {
+                    s: positive((own - known["pc_forced"])[ACCURACIES > 0.5])
+                    for s, own in pc.items()
+                },
             ),
-            Claim("With N = 5 and μ = 0.8, Pc is 0.89, but 0.8 if μ is taken for 0.5.", misled),
+            Claim(
+                "With N = 5 and μ = 0.8, Pc is 0.89, but 0.8 if μ is taken for 0.5.",
+                misled,
+                "The paper's figures are those of deciding bit by bit.",
+                "By class, Pc is about 0.78 and 0.68.",
+            ),
             Claim(
                 "Reporting confidence does not raise Pc.",
                 {rule: near(gain, 0, 0.005) for rule, gain in gains.items()},
+                "The paper's weights, μ⁻ⁿ, take no notice of the level that an answer reports.",
+                "Reporting confidence does raise Pc under a rule that weighs each level, such as "
+                "bayes.",
             ),
         ],
     )
@@ -189,9 +206,12 @@ def _by_source(simulator: Simulator) -> dict[str, Measured]:
 
 
 def _bias(estimates: Floats) -> Floats:
-    """Batches whose mean at each μ is the size of the bias there."""
+    """Batches whose mean at each μ is the size of the bias there.
+
+    Each takes its sign from the other batches, or mere noise would count as bias.
+    """
     errors = estimates - ACCURACIES[:, None]
-    return errors * np.sign(errors.mean(axis=1, keepdims=True))
+    return errors * np.sign(errors.sum(axis=1, keepdims=True) - errors)
 
 
 class _Misled(Oblivious):

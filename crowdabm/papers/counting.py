@@ -13,6 +13,10 @@ from crowdabm.rules.arrays import Floats
 
 GUESSERS, SKIPPERS = range(1, 26, 2), range(1, 20, 2)
 TASKS = 80
+CHANCE = (
+    "Honest workers sometimes skip everything or answer everything too, and one task cannot show "
+    "how many of them did."
+)
 
 
 def table_1(simulator: Simulator) -> Exhibit:
@@ -61,6 +65,8 @@ def table_1(simulator: Simulator) -> Exhibit:
             Claim(
                 "Most pairs of counts are estimated exactly.",
                 {setting: _mostly(share.mean(axis=0)) for setting, share in exact.items()},
+                CHANCE,
+                "On one task, fewer than half of the pairs are exact.",
             ),
             Claim(
                 "The errors are at most 1.",
@@ -70,6 +76,9 @@ def table_1(simulator: Simulator) -> Exhibit:
                     )
                     for setting, share in within.items()
                 },
+                CHANCE,
+                "Both counts are within 1 on about 87% of tasks at m = 0.5, and 76% at m = 0.6. "
+                "The paper's own table is off by up to 3.",
             ),
         ],
         grids,

@@ -58,6 +58,10 @@ class Exhibit:
     cells: pd.DataFrame | None = None
     """The data behind those."""
 
+    @property
+    def is_simulated(self) -> bool:
+        return any(curve.ndim == 2 for panel in self.panels for curve in panel.curves.values())
+
     def table(self) -> pd.DataFrame:
         if self.cells is not None:
             return self.cells

@@ -36,6 +36,11 @@ NAMES = (
     "The paper's four methods are aspt, exclude (full sheets are dropped), oblivious (everyone is "
     "taken as honest) and forced (majority voting without a reject option)."
 )
+NOT_OPTIMAL = (
+    "ASPT's weights, eq. 8, do not maximise Pc. By bit, it is often better to give the full sheets "
+    "no weight at all.",
+    "ASPT leads when deciding by class. By bit, which the formulas describe, exclude often does.",
+)
 
 
 def figure_4(simulator: Simulator) -> Exhibit:
@@ -70,11 +75,17 @@ def figure_4(simulator: Simulator) -> Exhibit:
                 lambda pc: near(_all(pc)[:, 0], 1 / 8, 0.02),
             ),
             _claim("Pc rises with μ.", runs, lambda pc: rising(_all(pc))),
-            _claim("ASPT beats exclude.", runs, lambda pc: positive(pc["aspt"] - pc["exclude"])),
+            _claim(
+                "ASPT beats exclude.",
+                runs,
+                lambda pc: positive(pc["aspt"] - pc["exclude"]),
+                *NOT_OPTIMAL,
+            ),
             _claim(
                 "ASPT beats exclude with each task's own estimates, at μ = 0.75.",
                 alone,
                 lambda pc: positive(pc["aspt"] - pc["exclude"]),
+                *NOT_OPTIMAL,
             ),
             _claim(
                 "ASPT beats oblivious.", runs, lambda pc: positive(pc["aspt"] - pc["oblivious"])
@@ -88,10 +99,17 @@ def figure_4(simulator: Simulator) -> Exhibit:
                 "Exclude and oblivious perform very much alike.",
                 runs,
                 lambda pc: near(pc["exclude"], pc["oblivious"], 0.03),
+                "Guessers hand in full sheets. Oblivious gives those its greatest weight, and "
+                "exclude gives them none.",
+                "With 7 guessers, exclude is well ahead, most of all by bit.",
             ),
             Claim(
                 "Appendix C: scoring whole classes (eq. 1) is the same as deciding bit by bit.",
                 {f"{m}, aspt": near(gap, 0, 0.005) for m, gap in decoders.items()},
+                "By class, one wrong answer turns a whole sheet away from the true class. By bit, "
+                "its other answers still count.",
+                "They are two rules. Eq. 12 describes deciding by bit, which is crowdabm's "
+                "default.",
             ),
         ],
     )
@@ -107,16 +125,26 @@ def figure_5(simulator: Simulator) -> Exhibit:
         _panels(simulator, runs, "spammers", [2 * n for n in each]),
         [
             _claim("Pc falls as spammers increase.", runs, lambda pc: falling(_all(pc))),
-            _claim("ASPT is the best throughout.", runs, _is_best),
+            _claim(
+                "ASPT is the best throughout.",
+                runs,
+                _is_best,
+                *NOT_OPTIMAL,
+            ),
             _claim(
                 "Oblivious beats forced with few spammers, and loses with many.",
                 runs,
                 lambda pc: overtaken(pc["oblivious"] - pc["forced"]),
+                "Spammers harm forced too, since it turns every skipper into a guesser.",
+                "Oblivious loses its lead as both sink towards chance, but does not fall behind.",
             ),
             _claim(
                 "Exclude beats oblivious with few spammers, and loses with many.",
                 runs,
                 lambda pc: overtaken(pc["exclude"] - pc["oblivious"]),
+                "Dropping full sheets loses honest work where guessers are few, and pays where "
+                "they are many, as the paper's own explanation says.",
+                "Oblivious leads with few spammers, and exclude with more.",
             ),
             _claim(
                 "The reverse, which the paper's explanation argues: exclude gains with spammers.",
@@ -154,7 +182,12 @@ def figure_6(simulator: Simulator) -> Exhibit:
         "describe decisions by bit.",
         panels,
         [
-            _claim("ASPT is the best throughout.", formulas, _is_best),
+            _claim(
+                "ASPT is the best throughout.",
+                formulas,
+                _is_best,
+                *NOT_OPTIMAL,
+            ),
             _claim(
                 "Exclude beats oblivious in a small crowd, and loses in a large one.",
                 formulas,
@@ -164,8 +197,17 @@ def figure_6(simulator: Simulator) -> Exhibit:
                 "Forced beats oblivious in a small crowd, and loses in a large one.",
                 formulas,
                 lambda pc: overtaken(pc["forced"] - pc["oblivious"]),
+                "Eq. 19 is a normal approximation, and too rough for so small a lead in a crowd "
+                "of 15.",
+                "It holds by the exact eq. 12.",
             ),
-            Claim("Eq. 19 with eq. 18 as printed gives ASPT's Pc from W = 50 on.", misprint),
+            Claim(
+                "Eq. 19 with eq. 18 as printed gives ASPT's Pc from W = 50 on.",
+                misprint,
+                "The closed forms of eq. 18 count the full sheets twice.",
+                "For H honest workers and M_N guessers, the mean is H times eq. 47, and the "
+                "variance is H times eq. 51 plus M_N times eq. 56.",
+            ),
             Claim("Our correction of eq. 18 gives it.", gaps),
         ],
     )
@@ -214,9 +256,9 @@ def _panels(
 
 
 def _claim(
-    statement: str, runs: Mapping[str, Measured], test: Callable[[Measured], Finding]
+    statement: str, runs: Mapping[str, Measured], test: Callable[[Measured], Finding], *why: str
 ) -> Claim:
-    return Claim(statement, {setting: test(pc) for setting, pc in runs.items()})
+    return Claim(statement, {setting: test(pc) for setting, pc in runs.items()}, *why)
 
 
 def _all(pc: Measured) -> Floats:

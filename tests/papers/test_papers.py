@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from hypothesis import given, strategies as st
 from scipy import stats
 
 import crowdabm as ca
@@ -17,15 +18,18 @@ def noisy(means, error=0.001):
 @pytest.mark.parametrize(
     ("finding", "holds"),
     [
-        (claims.positive(noisy([0.004, -0.003])), True),
-        (claims.positive(noisy([0.1, -0.004])), False),
+        (claims.positive(noisy([0.02, -0.003])), True),
+        (claims.positive(noisy([0.1, -0.014])), False),
+        (claims.positive(noisy([0.1, 0], error=0.01)), None),
+        (claims.positive(noisy([-0.005, -0.005])), False),
+        (claims.positive(np.array([[0.1], [-0.001]])), False),
         (claims.positive(noisy([0.003, -0.003])), None),
         (claims.rising(noisy([0.1, 0.2, 0.2])), True),
         (claims.falling(noisy([0.3, 0.1, 0.2])), False),
         (claims.overtaken(noisy([0.1, 0.2, -0.1, 0])), True),
         (claims.overtaken(noisy([-0.1, 0.1, -0.1])), False),
         (claims.overtaken(noisy([0.1, 0.05])), False),
-        (claims.overtaken(noisy([0.1, 0])), None),
+        (claims.overtaken(noisy([0.1, -0.01])), None),
         (claims.near(noisy(0.505), 0.5, 0.01), True),
         (claims.near(noisy(0.509), 0.5, 0.01), None),
         (claims.near(noisy(0.5, error=0.1), 0.5, 0.01), None),
@@ -41,13 +45,35 @@ def test_findings_follow_the_data(finding, holds):
     [
         ([True, True], "holds"),
         ([True, False, None], "holds in part"),
-        ([False, None], "fails"),
+        ([False, False], "fails"),
+        ([False, None], "undecided"),
         ([True, None], "undecided"),
     ],
 )
 def test_verdicts(outcomes, verdict):
     findings = {str(place): Finding("", holds) for place, holds in enumerate(outcomes)}
     assert Claim("", findings).verdict == verdict
+
+
+@given(
+    st.lists(st.floats(-0.05, 0.05), min_size=2, max_size=5),
+    st.sampled_from(
+        [claims.positive, claims.rising, claims.overtaken, lambda x: claims.near(x, 0, 0.02)]
+    ),
+)
+def test_less_noise_settles_a_finding_and_never_turns_it(means, judge):
+    found = [judge(noisy(means, error)).holds for error in (0.1, 0.02, 0.005, 0.001, 1e-6)]
+    assert found == sorted(found, key=lambda holds: holds is not None)
+    assert len(set(found) - {None}) <= 1
+
+
+@given(st.lists(st.tuples(st.booleans(), st.booleans()), min_size=1, max_size=5))
+def test_a_firm_verdict_is_the_one_that_settling_everything_gives(settings):
+    early = {
+        str(n): Finding("", holds if known else None) for n, (holds, known) in enumerate(settings)
+    }
+    late = {str(n): Finding("", holds) for n, (holds, _) in enumerate(settings)}
+    assert Claim("", early).verdict in ("undecided", Claim("", late).verdict)
 
 
 def test_intervals_are_students_and_never_empty_for_pc():
@@ -61,6 +87,8 @@ def test_intervals_are_students_and_never_empty_for_pc():
 
 def make(name, effort=1.0):
     exhibit = EXHIBITS[name](Simulator(seed=5, effort=effort))
+    doubtful = [c for c in exhibit.claims if any(f.holds is False for f in c.findings.values())]
+    assert all(claim.cause and claim.correction for claim in doubtful)
     return exhibit, exhibit.table()
 
 

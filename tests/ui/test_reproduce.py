@@ -1,9 +1,13 @@
+import re
+import shlex
 import tomllib
-from html import escape
+from html import unescape
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
 
+from crowdabm import papers
 from crowdabm.errors import InputError
 from crowdabm.results import files
 from crowdabm.ui.cli import app
@@ -33,11 +37,33 @@ def test_one_report_holds_every_figure_and_claim(tmp_path, monkeypatch):
 
     claims = files.read_csv(folder / "claims.csv")
     assert set(claims["exhibit"]) == {*FIGURES, "aspt-table-1"}
-    assert all(escape(text, quote=False) in page for text in claims["measured"])
-    assert "undecided" in set(claims["verdict"])  # so few tasks cannot settle everything
-    assert f"Verdicts on {len(claims.drop_duplicates(['exhibit', 'claim']))} claims" in printed
+    text = unescape(re.sub("<[^>]+>", "", page))
+    assert all(measured in text for measured in claims["measured"])
+    is_exact = claims["exhibit"].isin(FIGURES[:2])
+    assert set(claims["verdict"][~is_exact]) == {"undecided"}  # so few tasks settle nothing
+    assert set(claims["verdict"][is_exact]) == {"holds", "fails"}
+    total = len(claims.drop_duplicates(["exhibit", "claim"]))
+    finding = f"Of {total} claims, 7 hold, 0 hold in part, 2 fail"
+    assert finding in printed
+    assert finding in text
+    assert "Contents" in text
+    assert "Correction: A spammer guesses if T < 1/(1 + β^(1/δ))." in text
+    assert re.search('class="fails">Claims that fail .2.', page)
+    assert page.index("<details>") < page.index("<img")
     stored = tomllib.loads((folder / "settings.toml").read_text())
     assert (stored["seed"], stored["provenance"]["format"]) == (3, 1)
+
+
+def test_the_next_step_runs_and_jobs_change_no_figure(command, monkeypatch):
+    monkeypatch.setattr(papers, "TOGETHER", FIGURES[:1])
+    cheap = {name: papers.EXHIBITS[name] for name in ("aspt-figure-1", "confidence-figure-1")}
+    monkeypatch.setattr(papers, "EXHIBITS", cheap)
+    for jobs in (1, 2):
+        printed = command("reproduce", "--effort", 0.05, "--jobs", jobs, "--out", jobs)[1]
+    assert files.read_csv(Path("1/claims.csv")).equals(files.read_csv(Path("2/claims.csv")))
+    advice = shlex.split(re.search("crowdabm (.+)", printed)[1])
+    status, printed, _ = command(*advice, "--jobs", 1)
+    assert (status, "Of 4 claims, 4 hold" in printed) == (0, True)
 
 
 def test_nothing_is_overwritten_unasked(tmp_path):

@@ -8,8 +8,8 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future
-from contextlib import contextmanager, suppress
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+from contextlib import closing, contextmanager, suppress
 from multiprocessing import Pipe, get_context, resource_tracker
 from pathlib import Path
 from typing import Any
@@ -134,6 +134,24 @@ class Cluster(Pool):
 
     def close(self) -> None:
         self._client.close()
+
+
+def spread(function: Callable[[Any], Any], arguments: list[Any], jobs: int) -> Iterator[Any]:
+    """The outcomes of crowdabm's own `function` as they come, from so many local processes."""
+    if jobs == 1:
+        yield from map(function, arguments)
+        return
+    waiting = arguments[::-1]
+    under_way: set[Future[Any]] = set()
+    with closing((ForkedPool if ForkedPool.is_safe() else LocalPool)(jobs)) as pool:
+        while waiting or under_way:
+            while waiting and len(under_way) < pool.room():
+                under_way.add(pool.submit(function, waiting.pop()))
+            done, under_way = wait(under_way, return_when=FIRST_COMPLETED)
+            try:
+                yield from (future.result() for future in done)
+            except BrokenExecutor:
+                raise OSError("a worker process died, perhaps for want of memory") from None
 
 
 @contextmanager

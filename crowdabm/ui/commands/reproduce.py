@@ -1,3 +1,4 @@
+from functools import partial
 from typing import Annotated
 
 from typer import Option
@@ -10,11 +11,17 @@ def reproduce(
     effort: Annotated[
         float, Option(help="Multiplies the tasks simulated. 4 halves the intervals.")
     ] = 1.0,
+    jobs: Annotated[
+        int | None, Option(min=1, help="Local processes. Default: one per core.")
+    ] = None,
     out: options.Out = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Regenerate both papers' figures, and test their claims."""
-    from crowdabm.papers import EXHIBITS, Simulator
+    from loky import cpu_count
+
+    from crowdabm.experiments.execution.pools import spread
+    from crowdabm.papers import EXHIBITS, TOGETHER, Exhibit, Simulator, make
     from crowdabm.results import files
     from crowdabm.ui import terminal
     from crowdabm.ui.reports import papers
@@ -22,13 +29,17 @@ def reproduce(
     simulator = Simulator(seed, effort)
     folder = out or files.new_folder("papers")
     files.check_free(folder, papers.FILES, overwrite)
-    exhibits = {}
+    parts = [TOGETHER, *((name,) for name in EXHIBITS if name not in TOGETHER)]
+    processes = min(jobs or cpu_count(), len(parts))
+    made: dict[str, Exhibit] = {}
     with terminal.progress("Figures") as show:
-        for name, make in EXHIBITS.items():
-            exhibits[name] = make(simulator)
-            show(len(exhibits), len(EXHIBITS))
-    report = papers.write(exhibits, simulator, folder)
-    doubts = papers.doubts(exhibits).drop(columns="holds for")
-    terminal.show_table("What does not reproduce in full", doubts)
-    terminal.say(papers.tally(exhibits))
-    terminal.say(f"The data are in {folder}. Open {report}")
+        for part in spread(partial(make, simulator=simulator), parts, processes):
+            made |= part
+            show(len(made), len(EXHIBITS))
+    exhibits = {name: made[name] for name in EXHIBITS}
+    page = papers.page(exhibits, simulator)
+    report = papers.write(page, exhibits, simulator, folder)
+    terminal.lead(page)
+    terminal.show_table("What does not reproduce in full", papers.doubts(exhibits))
+    terminal.close(page)
+    terminal.say(f"The data are in {folder}. For each cause and correction, open {report}")
