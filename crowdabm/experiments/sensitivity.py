@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from pydantic import Field
 
 from crowdabm.errors import InputError
 from crowdabm.experiments import factors as factor
-from crowdabm.experiments.execution.runner import Runner, Running, check_size, save_tables
+from crowdabm.experiments.execution.runner import Runner, check_size, save_tables
 from crowdabm.experiments.sweep import warn_of_failures
 from crowdabm.experiments.sweep_result import Sweep
 from crowdabm.results.display import Displayed
@@ -88,7 +88,7 @@ def sensitivity(
     *,
     metric: str = "pc",
     replicates: int = 1,
-    **running: Unpack[Running],
+    **running: Any,
 ) -> Sensitivity:
     """Vary each dotted key evenly over its (low, high) tuple, or over its list of levels.
 

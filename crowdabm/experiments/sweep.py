@@ -88,7 +88,7 @@ def sweep(
     """
     arguments = locals()
     plan = _SweepPlan.from_dict({name: arguments[name] for name in _SweepPlan.model_fields})
-    running = {name: arguments[name] for name in Running.__annotations__}
+    running = {name: arguments[name] for name in Running.model_fields}
     held = None if hold is None else Hold.of(hold)
     keys, rows, notes = designs.expand(factors, plan.points, plan.sampler, checked(scenario).seed)
     with Runner(scenario, keys, {}, held or (), **running) as runner:

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from pandas.testing import assert_frame_equal
 from scipy.stats import binom
 
 import crowdabm as ca
@@ -31,6 +32,12 @@ def exact(design):
     workers, pay = design[W], design[PAY] * 0.7 ** design[G]
     pc = binom.sf(workers // 2, workers, 0.7)
     return pc, 1.2 * workers * pay, pay / ((1 + design[G]) * 20 / 3600)
+
+
+def assert_same(loaded, found):
+    assert repr(loaded) == repr(found)
+    assert (loaded.scenario, loaded.factors) == (found.scenario, found.factors)
+    assert_frame_equal(loaded.designs, found.designs)
 
 
 def every_design():
@@ -70,7 +77,7 @@ def test_pay_comes_down_to_the_floor_and_no_further(market):
     assert found.best["payment.min"] == 0
     assert found.best[G] == 1
     assert 1.38 * 0.995 < exact(found.best)[2] < 1.38 * 1.02
-    assert "at least 1.38 an hour" in repr(found)
+    assert "at least $1.38 an hour" in repr(found)
 
 
 def test_a_finalist_that_fails_on_fresh_seeds_gives_way_to_the_next(market):
@@ -99,8 +106,8 @@ def test_a_design_that_empties_the_market_does_not_win(market):
 @pytest.mark.parametrize(
     ("goal", "excuse"),
     [
-        ({"target": 0.99}, "reaches a Pc of 0.99. The closest had Pc 0.8"),
-        ({"target": 0.5, "min_wage": 100}, "keeps honest workers at 100 an hour"),
+        ({"target": 0.99}, "reaches a Pc of 99%. The closest had Pc 8"),
+        ({"target": 0.5, "min_wage": 100}, "keeps honest workers at $100 an hour"),
         ({"budget": 0.001}, "within the budget; the cheapest costs"),
     ],
 )
@@ -110,6 +117,7 @@ def test_it_says_when_nothing_will_do(market, tmp_path, goal, excuse):
     assert excuse in found.notes[0]
     assert "none found" in found._repr_html_()
     assert not (tmp_path / "best.toml").exists()
+    assert ca.Optimum.load(tmp_path).notes == found.notes
 
 
 def test_the_same_search_is_read_back_from_its_folder(market, tmp_path):
@@ -118,8 +126,25 @@ def test_the_same_search_is_read_back_from_its_folder(market, tmp_path):
     assert second.sweep.reused == len(first.sweep.runs)
     assert second.designs.equals(first.designs)
     assert ca.Scenario.load(tmp_path / "best.toml") == market.replace(first.best) == first.scenario
+    assert_same(ca.Optimum.load(tmp_path), first)
     with pytest.raises(ca.InputError, match=r"target is 0\.8 there"):
         optimize(market, SPACE, **arguments | {"target": 0.9})
+
+
+@pytest.mark.parametrize("goal", [{"target": 0.87}, {"budget": 0.3}])
+@pytest.mark.parametrize("seed", [1, 2])
+def test_the_winner_is_on_the_frontier_and_nothing_there_looks_better(market, goal, seed):
+    noisy = market.replace({"seed": seed, "task.per_round": 40})
+    space = {W: "1:23:2", G: [1, 2], PAY: (0.02, 0.1)}
+    found = optimize(noisy, space, **goal, trials=40, replicates=8, confirm=30, jobs=1)
+    front, mean = found.frontier, found.confirmed["mean"]
+    winner, others = front[front["winner"]].squeeze(), front[~front["winner"]]
+    assert winner["pc"] == pytest.approx(mean["pc"])
+    assert winner["pc"] - winner["pc_half_width"] == pytest.approx(found.confirmed["low"]["pc"])
+    is_good = others["pc"] >= goal.get("target", mean["pc"])
+    is_cheap = others["cost_per_task"] <= goal.get("budget", mean["cost_per_task"])
+    assert not (is_good & is_cheap).any()
+    assert found.designs["unproven"].any() or "budget" in goal
 
 
 def test_the_frontier_is_what_brute_force_finds():
@@ -167,5 +192,6 @@ def test_on_a_fitted_market_the_pilots_uncertainty_is_counted_and_a_safe_design_
     assert real["mean"] - real["low"] == pytest.approx(1.96 * 0.02, abs=0.002)
     assert found.safe.confirmed["low"]["real_pc"] >= 0.85 > real["low"]
     assert "The safe design is task.workers = 9" in found.notes[0]
+    assert_same(ca.Optimum.load(tmp_path).safe, found.safe)
     assert ca.Scenario.load(tmp_path / "safe.toml").task.workers == 9
     assert "No design tried is safe" in optimize(fitted, {W: [5, 7]}, target=0.85, jobs=1).notes[0]

@@ -117,10 +117,10 @@ def test_optimize_states_its_floor_and_writes_the_winner():
     space = ["--vary", "task.workers=10,50", "--vary", "payment.max=0.03,0.2", "--replicates", "8"]
     result = invoke("optimize", *space, "--target", "0.7", "--min-wage", "1.5", "--out", "out")
     assert result.exit_code == 0
-    assert "at least 1.5 an hour" in result.output
+    assert "at least $1.5 an hour" in result.output
     best = ca.Scenario.load("out/best.toml")
     assert (best.task.workers, best.payment.max) == (50, 0.2)
-    assert "What a Pc costs" in Path("out/report.html").read_text(encoding="utf-8")
+    assert "What it costs" in Path("out/report.html").read_text(encoding="utf-8")
     result = invoke("optimize", *space, "--target", "0.999")
     assert result.exit_code == 1
     assert "None of the 4 designs tried reaches" in result.output

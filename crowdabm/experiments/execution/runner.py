@@ -1,11 +1,11 @@
 """Makes whichever runs an experiment asks for, once each. Sweeps and searches stand on it."""
 
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import ExitStack, suppress
 from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple, Self, TypedDict, Unpack
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -37,23 +37,9 @@ class DefaultFolder(NamedTuple):
     stem: str
 
 
-class Running(TypedDict, total=False):
+class Running(Table):
     """The arguments that every experiment takes. `sweep` describes them."""
 
-    model: type[CrowdMarket]
-    warmup: int
-    keep_rounds: bool
-    keep_workers: bool
-    jobs: int | None
-    executor: Executor | None
-    scheduler: str | None
-    wait: float
-    out: str | Path | DefaultFolder | None
-    overwrite: bool
-    on_progress: Callable[[int, int], object] | None
-
-
-class _Options(Table):
     model: Any = CrowdMarket
     warmup: int = Field(0, ge=0)
     keep_rounds: bool = False
@@ -81,10 +67,10 @@ class Runner:
         keys: list[str],
         question: dict[str, Any],
         hold: Iterable[Any] = (),
-        **running: Unpack[Running],
+        **running: Any,
     ) -> None:
         self.scenario, self.keys, self._question = checked(scenario), keys, question
-        self._options = options = _Options.from_dict(running)
+        self._options = options = Running.from_dict(running)
         if options.executor is not None and not isinstance(options.executor, Executor):
             raise InputError("executor: should be a concurrent.futures.Executor")
         if options.executor is not None and options.scheduler:

@@ -21,7 +21,7 @@ from crowdabm.scenario.schema import check_format
 MANIFEST = "manifest.json"
 FILES = (
     *(MANIFEST, "runs", *KEPT, "runs.csv", "summary.csv", "compare.csv", "indices.csv"),
-    *("designs.csv", "best.toml", "safe.toml", "report.html"),
+    *("designs.csv", "best.toml", "safe.toml", "closest.toml", "report.html"),
 )
 FULL_BYTES = 32_000_000
 """A part of this size is not merged again."""

@@ -78,14 +78,14 @@ class Goal(Table):
         return self.model_copy(update={"target": None, "budget": None})
 
     def __str__(self) -> str:
-        within = f" for at most {self.budget:g} a task" if self.budget else ""
+        within = f" for at most ${self.budget:g} a task" if self.budget else ""
         within += f", finishing a task in {self.deadline:g} rounds" if self.deadline else ""
         aim = (
-            f"The cheapest design with a Pc of at least {self.target:g}"
+            f"The cheapest design with a Pc of at least {100 * self.target:g}%"
             if self.target
             else "The best Pc"
         )
-        return f"{aim}{within}, paying honest workers at least {self.min_wage:g} an hour"
+        return f"{aim}{within}, paying honest workers at least ${self.min_wage:g} an hour"
 
 
 def hopeful(figures: Floats, errors: Floats | float) -> Floats:

@@ -47,7 +47,7 @@ class Candidate:
 
 class Search:
     def __init__(self, runner: Runner, space: Space, goal: Goal, replicates: int) -> None:
-        self._runner, self._space, self._goal, self._replicates = runner, space, goal, replicates
+        self._runner, self._space, self.goal, self._replicates = runner, space, goal, replicates
         self._proposer = Proposer(space, runner.scenario.seed)
         self._rng = np.random.default_rng([runner.scenario.seed, 1])
         self._by_cell: dict[str, Candidate] = {}
@@ -70,7 +70,7 @@ class Search:
         pc = [c.mean[PC] for c in self.candidates if c.mean[PC] > 0]
         if before >= RANDOM_TRIALS and pc:
             elsewhere = {"target": self._rng.uniform(min(pc), max(pc)), "budget": None}
-            aims = [*[self._goal] * 4, self._goal.model_copy(update=elsewhere)]
+            aims = [*[self.goal] * 4, self.goal.model_copy(update=elsewhere)]
         for slot in range(min(most, 8)):
             point = self._predict(aims[slot], 1, SPACING) if slot < len(aims) else None
             self._enter(point or self._proposer.ask(self.tried))
@@ -83,13 +83,13 @@ class Search:
         """Designs are on the frontier by luck, too. Give a spread of them more runs."""
         for _ in range(2):
             means, _, runs = self.estimates()
-            places = goals.frontier(means, self._goal.floor.is_met(means))
+            places = goals.frontier(means, self.goal.floor.is_met(means))
             places = places[np.linspace(0, len(places) - 1, min(len(places), 10), dtype=int)]
             self._run({self.candidates[n]: enough for n in places if runs[n] < enough})
 
     def aim_at(self, goal: Goal) -> None:
         """Go on, with all that is known, towards another goal."""
-        self._goal, self._judged = goal, set()
+        self.goal, self._judged = goal, set()
 
     def confirm(self, most: int) -> Candidate | None:
         """The best finalist whose 95% intervals, on up to `most` fresh seeds, all meet the goal.
@@ -102,7 +102,7 @@ class Search:
             caution = 0 if winner else attempt / 2
             for _ in range(2 if self._space.is_fine else 0):  # trim to the limits as they now look
                 for spare in (0, 0.5, 1):
-                    self._enter(self._predict(self._goal, margin + caution + spare, spacing=0))
+                    self._enter(self._predict(self.goal, margin + caution + spare, spacing=0))
                 self._screen()
                 self._race(1, margin + caution)
             for _ in range(2 if attempt else 10):
@@ -147,9 +147,9 @@ class Search:
         means, errors, runs = self.estimates()
         fresh_errors = np.nan_to_num(errors) * np.sqrt(runs / most)[:, None]
         doubt = np.hypot(np.nan_to_num(errors), fresh_errors)
-        chance = self._goal.chance(goals.hopeful(means, -2 * _SURE * fresh_errors), doubt)
+        chance = self.goal.chance(goals.hopeful(means, -2 * _SURE * fresh_errors), doubt)
         chance *= (runs >= min(8, self._replicates)) & ~self._is_judged()
-        objective = np.nan_to_num(self._goal.objective(means), nan=100)
+        objective = np.nan_to_num(self.goal.objective(means), nan=100)
         if winner:
             gain = chance * (objective[self.candidates.index(winner)] - objective)
             return self.candidates[gain.argmax()] if gain.max() > WORTH_A_TRY else None
@@ -169,7 +169,7 @@ class Search:
                 np.nan_to_num(finalist.fresh.std(axis=0, ddof=1)),
             )
             reach = half_width(spread, runs) * _SURE
-            if self._goal.is_met(mean, -reach * (1 if runs == most else 1.5)):
+            if self.goal.is_met(mean, -reach * (1 if runs == most else 1.5)):
                 return True
             if runs == most or self._hope(finalist, spread, most) < LEAST_HOPE:
                 return False
@@ -181,7 +181,7 @@ class Search:
         at_the_end = (finalist.fresh.sum(axis=0) + left * known.mean(axis=0)) / most
         doubt = spread * left / most * math.sqrt(1 / len(known) + 1 / left)
         return float(
-            self._goal.chance(goals.hopeful(at_the_end, -half_width(spread, most) * _SURE), doubt)
+            self.goal.chance(goals.hopeful(at_the_end, -half_width(spread, most) * _SURE), doubt)
         )
 
     def _enter(self, point: Point | None) -> None:
@@ -216,11 +216,11 @@ class Search:
         """Give more runs to the most promising designs that may yet win."""
         means, errors, runs = self.estimates()
         is_done, final_errors = runs >= self._replicates, self._final_errors()
-        is_safe = is_done & self._goal.is_met(means, -(margin + 1) * errors) & ~self._is_judged()
-        to_beat = self._goal.objective(means[is_safe]).min(initial=np.inf)
-        may_win = self._goal.objective(goals.hopeful(means, DOUBT * errors)) < to_beat
-        places = np.flatnonzero(may_win & self._goal.is_met(means, DOUBT * errors) & ~is_done)
-        loss = self._loss(self._goal, goals.hopeful(means, -margin * final_errors))
+        is_safe = is_done & self.goal.is_met(means, -(margin + 1) * errors) & ~self._is_judged()
+        to_beat = self.goal.objective(means[is_safe]).min(initial=np.inf)
+        may_win = self.goal.objective(goals.hopeful(means, DOUBT * errors)) < to_beat
+        places = np.flatnonzero(may_win & self.goal.is_met(means, DOUBT * errors) & ~is_done)
+        loss = self._loss(self.goal, goals.hopeful(means, -margin * final_errors))
         chosen = places[np.argsort(loss[places], kind="stable")[:width]]
         self._run({self.candidates[n]: min(4 * runs[n], self._replicates) for n in chosen})
 
@@ -264,8 +264,8 @@ class Search:
     def _judge(self, point: Point) -> tuple[float, float]:
         candidate = self.tried.get(point)
         mean = candidate.mean if candidate else np.full(len(FIGURES), np.nan)
-        objective = np.nan_to_num(self._goal.objective(mean), nan=100)
-        return float(objective), float(self._goal.shortfall(mean))
+        objective = np.nan_to_num(self.goal.objective(mean), nan=100)
+        return float(objective), float(self.goal.shortfall(mean))
 
     @staticmethod
     def _loss(aim: Goal, figures: Floats) -> Floats:
