@@ -19,6 +19,8 @@ def track(model: object, scenario: Scenario) -> None:
     """Count a new model's rough size, first collecting if too much may be garbage."""
     global _limit
     if _held > _limit:
+        gc.collect(1)  # the young, which takes a hundredth as long
+    if _held > _limit:
         gc.collect()
         _limit = 3 * _held + SLACK
     sheets = scenario.sheets(scenario.population)

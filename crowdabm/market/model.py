@@ -17,6 +17,7 @@ from crowdabm.market.engine.books import Books
 from crowdabm.market.engine.job import Job
 from crowdabm.market.engine.overrides import is_built_in, overrides_of
 from crowdabm.market.engine.secrets import secrets_of
+from crowdabm.market.engine.stockpile import Stockpile
 from crowdabm.market.engine.tasks import Work
 from crowdabm.market.host import Host
 from crowdabm.market.keys import guarding_keys, refusal
@@ -29,8 +30,6 @@ from crowdabm.results import files
 from crowdabm.results.result import Result
 from crowdabm.results.steadiness import is_steady
 from crowdabm.rules.arrays import Ints
-from crowdabm.rules.estimation.known import Known
-from crowdabm.rules.fusion.oracle import Oracle
 from crowdabm.rules.sheets import Sheets
 from crowdabm.scenario import paths
 from crowdabm.scenario.schema import Scenario, checked
@@ -41,6 +40,7 @@ class Turn:
     """What the market knows of one requester's latest round, which is more than it does itself."""
 
     requester: Requester
+    stockpile: Stockpile
     scorecard: Scorecard = field(default_factory=Scorecard)
     figures: dict[str, float] = field(default_factory=dict)
     books: Books | None = None
@@ -73,7 +73,7 @@ class CrowdMarket(Host):
         self._schedule = Schedule(scenario)
         self._history = History(self.crowd) if scenario.history else None
         self._in_round = False
-        self._main = Turn(Requester(self))
+        self._main = Turn(Requester(self), Stockpile(self._crowd))
         self._turns = [self._main]
         self._rivals: dict[str, Turn] = {}
         """All who were ever in the market."""
@@ -102,16 +102,20 @@ class CrowdMarket(Host):
         """One requester's part, with the workers who chose it. Returns its figures."""
         requester, crowd, sheets = turn.requester, self._crowd, None
         turn.work = work = Work(requester.post())
-        self._show_oracle(requester, work)
+        for oracle in requester.judges.oracles:
+            oracle.truth = secrets_of(crowd, work.tasks.subject)
         while wave := requester.buy(sheets):
-            sheets = work.add(wave, *responses.collect(crowd, work.tasks, wave))
+            sheets = work.add(wave, *turn.stockpile.collect(work.tasks, wave))
         pay = requester.pay(work.close())
         turn.books = kept = books.credit(crowd, work, pay)
-        self._show_estimator(requester, kept)
+        for estimator in requester.judges.knowing:
+            estimator.truth = kept.truth
         labels = requester.fuse(work.sheets)
         found = turn.scorecard.score(labels, work.tasks)
         found |= figures.of_work(crowd.settings, requester, kept)
-        return found | figures.of_buying(crowd, requester, work, labels)
+        if requester.waves:
+            found |= figures.of_buying(crowd, requester.waves, work, labels)
+        return found
 
     @property
     def settings(self) -> Scenario:
@@ -186,9 +190,9 @@ class CrowdMarket(Host):
         crowd, self._in_round = self._crowd, False
         if changes := self._schedule.take(crowd.round + 1):
             self._adopt(self._schedule.applied(changes, self.settings), changes)
-        if not (crowd.roster.lanes or self._may_refill()):
+        if not ((has_workers := crowd.roster.lanes) or self._may_refill()):
             self.ending = "The market is empty: no workers are left."
-        elif crowd.roster.lanes and not any(turn.requester.affordable for turn in self._turns):
+        elif has_workers and not any(turn.requester.affordable for turn in self._turns):
             self.ending = "The budget is spent: it cannot cover one more task."
         else:
             self.ending = None
@@ -202,7 +206,7 @@ class CrowdMarket(Host):
     def _may_refill(self) -> bool:
         may_return = any(turn.requester.expects_comebacks for turn in self._turns)
         may_hear = self._labour and self._labour.may_bring_workers
-        return bool(self._crowd.settings.arrivals or may_return or may_hear)
+        return bool(self._has_arrivals or may_return or may_hear)
 
     def _adopt(self, settings: Scenario, changes: Mapping[str, Any]) -> None:
         crowd, before, declared = self._crowd, self._crowd.settings, self._declared
@@ -231,7 +235,8 @@ class CrowdMarket(Host):
             turn.requester.job.is_hiring = name in now
         for name, settings in sorted(now.items()):
             if name not in self._rivals:
-                self._rivals[name] = Turn(Requester(self, Job(self._crowd, name, settings)))
+                rival = Requester(self, Job(self._crowd, name, settings))
+                self._rivals[name] = Turn(rival, Stockpile(self._crowd))
                 continue
             requester = self._rivals[name].requester
             was = before.get(name)
@@ -241,6 +246,7 @@ class CrowdMarket(Host):
         self._turns = [self._main, *(self._rivals[name] for name in sorted(now))]
 
     def _follow_labour(self, settings: Scenario) -> None:
+        self._has_arrivals = bool(settings.arrivals)
         if settings.labour:
             self._labour = self._labour or LabourSupply(self._crowd)
             self._labour.follow(settings.labour)
@@ -248,20 +254,12 @@ class CrowdMarket(Host):
             self._labour.stop()
             self._labour = None
 
-    def _show_oracle(self, requester: Requester, work: Work) -> None:
-        for rule in requester.rules.values():
-            if isinstance(rule, Oracle):
-                rule.truth = secrets_of(self._crowd, work.tasks.subject)
-
-    def _show_estimator(self, requester: Requester, kept: Books) -> None:
-        for estimator in requester.judges.estimators.values():
-            if isinstance(estimator, Known):
-                estimator.truth = kept.truth
-
     def _measure(self, turn: Turn, of_work: Mapping[str, float] | None) -> None:
-        if not of_work:
+        if of_work is None:
             self._crowd.outcomes.enter(None)
-        moving = figures.of_moving_parts(self._crowd, bool(self._schedule.changes))
+        moving = figures.of_moving_parts(
+            self._crowd, bool(self._schedule.changes), self._has_arrivals
+        )
         turn.figures = {"round": self.round, **(of_work or figures.IDLE), **moving}
         self.figures = self._main.figures
 
@@ -273,7 +271,7 @@ class CrowdMarket(Host):
         self._step_others()
         for turn in turns:
             turn.figures |= turn.requester.review(turn.books and turn.books.sheets)
-        if crowd.settings.arrivals:
+        if self._has_arrivals:
             self.figures |= arrive(crowd)
         if labour:
             for turn in turns:

@@ -1,7 +1,8 @@
 """Runs of one scenario on fresh crowds: their seeds, their figures, and how many to make."""
 
 import math
-from itertools import repeat
+from itertools import compress
+from operator import mul
 from typing import Any
 
 from crowdabm.market.engine.overrides import overrides_of
@@ -38,9 +39,12 @@ def means(logged: dict[str, list[float]], warmup: int = 0) -> dict[str, Any]:
     """Each figure's mean over the rounds after the warm-up in which it is known."""
     found = {}
     for name, values in logged.items():
-        weights = logged["tasks"][warmup:] if is_per_task(name) else repeat(1)
-        known = [pair for pair in zip(values[warmup:], weights, strict=False) if pair[0] == pair[0]]
-        total = sum(weight for _, weight in known)
-        found[name] = sum(value * weight for value, weight in known) / total if total else math.nan
+        values = values[warmup:]
+        weights = logged["tasks"][warmup:] if is_per_task(name) else [1] * len(values)
+        if math.isnan(sum(values)):
+            known = [not math.isnan(value) for value in values]
+            values, weights = [*compress(values, known)], [*compress(weights, known)]
+        total = sum(weights)
+        found[name] = sum(map(mul, values, weights)) / total if total else math.nan
     found.pop("round", None)
     return found

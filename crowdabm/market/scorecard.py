@@ -34,7 +34,7 @@ class Scorecard:
             pc = _count(self._counts[rule], chosen, truth, 1) / len(truth)
             figures.setdefault("pc", pc)
             figures["pc_" + rule] = pc
-        figures["pc_balanced"] = _mean_recall(self._recall, next(iter(labels.values())), truth)
+        figures["pc_balanced"] = abs(_mean_recall(self._recall, next(iter(labels.values())), truth))
         return figures
 
     def close_round(self) -> None:
@@ -65,11 +65,12 @@ _NONE = np.zeros((0, len(COLUMNS)), np.int64)
 def _count(counts: Ints, chosen: Ints, truth: Ints, times: int) -> int:
     """Returns how many are right."""
     right = 0
-    for task, true in enumerate(truth):
-        counts[true, 0] += times
+    for task in range(len(truth)):
+        is_right = chosen[task] == truth[task]
+        counts[truth[task], 0] += times
         counts[chosen[task], 1] += times
-        counts[true, 2] += times * (chosen[task] == true)
-        right += chosen[task] == true
+        counts[truth[task], 2] += times * is_right
+        right += is_right
     return right
 
 
@@ -79,13 +80,14 @@ def _mean_recall(table: Floats, chosen: Ints, truth: Ints) -> float:
 
     The last row holds the sums, so that a round costs nothing for the classes that it lacks.
     """
-    for task, true in enumerate(truth):
-        table[true, 0] += 1
-        table[true, 1] += chosen[task] == true
-    for true in truth:
-        if table[true, 0]:
-            recall = table[true, 1] / table[true, 0]
-            table[-1, 2] += recall - table[true, 2]
-            table[-1, 3] += 1 - table[true, 3]
-            table[true, 0], table[true, 1], table[true, 2], table[true, 3] = 0.0, 0.0, recall, 1.0
-    return min(max(np.rint(table[-1, 2] / table[-1, 3] * 1e12) / 1e12, 0.0), 1.0)
+    sums = table[-1]
+    for task in range(len(truth)):
+        table[truth[task], 0] += 1.0
+        table[truth[task], 1] += chosen[task] == truth[task]
+    for task in range(len(truth)):
+        row = table[truth[task]]
+        if row[0]:
+            recall = row[1] / row[0]
+            sums[2], sums[3] = sums[2] + recall - row[2], sums[3] + 1.0 - row[3]
+            row[0], row[1], row[2], row[3] = 0.0, 0.0, recall, 1.0
+    return np.rint(sums[2] / sums[3] * 1e12) / 1e12  # less the running sum's rounding error

@@ -6,6 +6,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from crowdabm import sources
@@ -50,11 +51,16 @@ def either(condition: Values, if_so: Values, otherwise: Values) -> Values:
 
 
 def kernel(function: Function, **options: Any) -> Function:
-    """Compile on first use, and keep the machine code for later processes."""
+    """Compile on first use, and keep the machine code for later processes.
+
+    Those of a plain round are handed their results' arrays, and hold loops alone: an allocation
+    or an array expression takes Numba longer to compile than the loop around it.
+    """
     config: Any = numba.config
     usual, config.CACHE_DIR = config.CACHE_DIR, sources.kernel_folder()
+    options |= {"cache": bool(config.CACHE_DIR), "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
-        return numba.njit(cache=bool(config.CACHE_DIR), error_model="numpy", **options)(function)
+        return numba.njit(**options)(function)
     finally:
         config.CACHE_DIR = usual
 
@@ -67,6 +73,11 @@ def summing_kernel(function: Function) -> Function:
 def inlined_kernel(function: Function) -> Function:
     """A step of other kernels, written into them so that its arrays cost nothing to pass."""
     return kernel(function, forceinline=True, fastmath=True)
+
+
+def jitable(function: Function) -> Function:
+    """A formula that kernels may call, and that stays plain Python for everyone else."""
+    return register_jitable(error_model="numpy", no_cfunc_wrapper=True)(function)
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crowdabm.rules.arrays import INDEX, Floats, Ints, Keys, Marks, kernel, summing_kernel
+from crowdabm.rules.arrays import INDEX, Floats, Ints, Keys, Marks, jitable, kernel, summing_kernel
 from crowdabm.rules.codebook import Codebook
 from crowdabm.rules.draws import STRIDE, below, mix
 from crowdabm.rules.sheets import Sheets, in_groups, run_length
@@ -26,66 +26,78 @@ def by_class(votes: Marks, weights: Floats, task: Ints, codebook: Codebook, ties
 
 def tally(votes: Marks, weights: Floats, task: Ints, tasks: int) -> Floats:
     """(tasks, questions): the weight for yes less the weight for no, exactly 0 at a tie."""
-    return _tally(votes, weights[None] if weights.ndim == 1 else weights, task, tasks)
+    sums, mass = np.zeros((len(votes), tasks)), np.zeros((len(votes), tasks))
+    weights = weights[None] if weights.ndim == 1 else weights
+    _tally(sums, mass, votes, weights, task, run_length(task, tasks) if tasks > 1 else 1)
+    return sums.T
 
 
 @summing_kernel
-def _tally(votes: Marks, weights: Floats, task: Ints, tasks: int) -> Floats:
-    sums, mass = np.zeros((len(votes), tasks)), np.empty(tasks)
-    span = run_length(task, tasks)
+def _tally(
+    sums: Floats, mass: Floats, votes: Marks, weights: Floats, task: Ints, span: int
+) -> None:
     for question in range(len(votes)):
-        cast, weight, lean = votes[question], weights[question % len(weights)], sums[question]
-        mass[:] = 0.0
+        cast, weight = votes[question], weights[question % len(weights)]
+        lean, behind = sums[question], mass[question]
 
         # The same sum in three orders, so that the longest loop is the inner one.
-        if tasks == 1:
+        if len(lean) == 1:
             total = size = 0.0
             for sheet in range(len(task)):
                 vote = _signed(cast[sheet], weight[sheet])
                 total, size = total + vote, size + abs(vote)
-            lean[0], mass[0] = total, size
+            lean[0], behind[0] = total, size
         elif span == 1:
             for sheet in range(len(task)):
                 vote = _signed(cast[sheet], weight[sheet])
                 lean[task[sheet]] += vote
-                mass[task[sheet]] += abs(vote)
+                behind[task[sheet]] += abs(vote)
         else:
-            for start in range(0, len(task), span):
+            for run in range(len(task) // span):
                 for index in range(span):
-                    vote = _signed(cast[np.uint64(start + index)], weight[np.uint64(start + index)])
+                    at = np.uint64(run * span + index)
+                    vote = _signed(cast[at], weight[at])
                     lean[index] += vote
-                    mass[index] += abs(vote)
-        for index in range(tasks):
-            if not abs(lean[index]) > TIE * mass[index]:
+                    behind[index] += abs(vote)
+        for index in range(len(lean)):
+            if not abs(lean[index]) > TIE * behind[index]:
                 lean[index] = 0.0
-    return sums.T
 
 
-@kernel
+@jitable
 def _signed(vote: int, weight: float) -> float:
-    return weight * ((vote > 0) - (vote < 0))
+    return weight * np.int8((vote > 0) - (vote < 0))
+
+
+def by_bit(sums: Floats, classes: int, ties: Keys) -> Ints:
+    """The class whose bits agree best with the `tally`, in time proportional to the questions."""
+    _follow_signs(decided := np.empty(len(sums), INDEX), sums.T, ties)
+    if classes < 2 ** sums.shape[1]:
+        _keep_valid(decided, sums, classes, ties)
+    return decided
 
 
 @kernel
-def by_bit(sums: Floats, classes: int, ties: Keys) -> Ints:
-    """The class whose bits agree best with the `tally`, in time proportional to the questions.
+def _follow_signs(decided: Ints, sums: Floats, ties: Keys) -> None:
+    for task in range(len(decided)):
+        coins, favoured = np.int64(mix(ties[task])), 0
+        for bit in range(len(sums)):
+            favoured |= ((sums[bit, task] > 0) | ((sums[bit, task] == 0) & coins >> bit)) << bit
+        decided[task] = favoured
+
+
+@kernel
+def _keep_valid(decided: Ints, sums: Floats, classes: int, ties: Keys) -> None:
+    """Decide again where the signs spell no class.
 
     A valid class follows the bits of `classes` from the top, has 0 where that has a 1, and is
     free below. So each 1 in `classes` opens one family, whose best members follow the signs.
     """
     tasks, questions = sums.shape
-    decided = np.empty(tasks, INDEX)
     for task in range(tasks):
-        coins = mix(ties[task])
-        favoured = 0
-        for bit in range(questions):
-            coin = (coins >> np.uint64(bit)) & np.uint64(1) == 1
-            favoured |= ((sums[task, bit] > 0) | ((sums[task, bit] == 0) & coin)) << bit
-        decided[task] = favoured
-        if favoured < classes:  # a uniform draw among the best of all, so also of the valid
+        if decided[task] < classes:  # a uniform draw among the best of all, so also of the valid
             continue
-
-        least_regret, rivals, coins = np.inf, 0, mix(coins)
+        least_regret, rivals, coins = np.inf, 0, mix(mix(ties[task]))
         for pivot in range(questions):
             if not classes >> pivot & 1:
                 continue
@@ -105,7 +117,6 @@ def by_bit(sums: Floats, classes: int, ties: Keys) -> Ints:
                 rivals += size
                 if below(mix(coins + np.uint64(pivot + 1) * STRIDE), rivals) < size:
                     decided[task] = member
-    return decided
 
 
 @kernel

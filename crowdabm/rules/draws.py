@@ -10,7 +10,7 @@ from hashlib import blake2b
 
 import numpy as np
 
-from crowdabm.rules.arrays import INDEX, Bools, Floats, Ints, Keys, Values, kernel
+from crowdabm.rules.arrays import INDEX, Bools, Floats, Ints, Keys, Values, jitable, kernel
 
 STRIDE = np.uint64(0x9E3779B97F4A7C15)
 
@@ -21,40 +21,51 @@ def key(*names: str | int) -> np.uint64:
     return np.uint64(int.from_bytes(blake2b(repr(names).encode(), digest_size=8).digest()))
 
 
-@kernel
+@jitable
 def mix(word: np.uint64) -> np.uint64:
     word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return word ^ (word >> np.uint64(31))
 
 
-@kernel
+@jitable
 def below(word: np.uint64, bound: int) -> int:
     """A whole number in [0, bound) from a hashed word."""
     return int((word >> np.uint64(11)) * 2.0**-53 * bound)
 
 
-@kernel
 def series(stream: np.uint64, start: int, count: int) -> Keys:
     """Keys for `count` members of a stream, numbered from `start`."""
-    keys = np.empty(count, np.uint64)
-    for member in range(count):
-        keys[member] = mix(stream + np.uint64(start + member) * STRIDE)
+    _fill_series(keys := np.empty(count, np.uint64), stream, start)
     return keys
 
 
 @kernel
+def _fill_series(keys: Keys, stream: np.uint64, start: int) -> None:
+    for member in range(len(keys)):
+        keys[member] = mix(stream + np.uint64(start + member) * STRIDE)
+
+
 def uniform(keys: Keys, stream: np.uint64, rows: int) -> Floats:
     """Draws from U(0, 1) with 32-bit resolution, shaped (rows, keys). One hash fills two rows."""
-    draws = np.empty((rows + rows % 2, len(keys)))
-    for row in range(0, rows, 2):
-        offset = stream + np.uint64(row) * STRIDE
-        upper, lower = draws[row], draws[row + 1]
+    _fill_uniform(draws := np.empty((rows + rows % 2, len(keys))), keys, stream)
+    return draws[:rows]
+
+
+# 32 bits go below the point of a float from 1 to 2, which is quicker than converting them.
+_FRACTION, _ONE_AND_A_HALF = np.uint64(2**52 - 2**20), np.float64(1.5 + 2**-33).view(np.uint64)
+
+
+@kernel
+def _fill_uniform(draws: Floats, keys: Keys, stream: np.uint64) -> None:
+    for pair in range(len(draws) // 2):
+        offset = stream + np.uint64(2 * pair) * STRIDE
         for column in range(len(keys)):
             word = mix(keys[column] + offset)
-            upper[column] = np.int32(word >> np.uint64(32)) * 2.0**-32 + (0.5 + 2.0**-33)
-            lower[column] = np.int32(word) * 2.0**-32 + (0.5 + 2.0**-33)
-    return draws[:rows]
+            upper = np.uint64(word >> np.uint64(12) & _FRACTION ^ _ONE_AND_A_HALF)
+            lower = np.uint64(word << np.uint64(20) & _FRACTION ^ _ONE_AND_A_HALF)
+            draws[2 * pair, column] = upper.view(np.float64) - 1.0
+            draws[2 * pair + 1, column] = lower.view(np.float64) - 1.0
 
 
 @kernel
@@ -80,13 +91,16 @@ def picks(keys: Keys, stream: np.uint64, rows: int, bound: Values) -> Ints:
     return draws[:rows]
 
 
-@kernel
 def integers(keys: Keys, stream: np.uint64, bound: int) -> Ints:
     """One whole number in [0, bound) per key."""
-    numbers = np.empty(len(keys), INDEX)
+    _fill_integers(numbers := np.empty(len(keys), INDEX), keys, stream, bound)
+    return numbers
+
+
+@kernel
+def _fill_integers(numbers: Ints, keys: Keys, stream: np.uint64, bound: int) -> None:
     for index in range(len(keys)):
         numbers[index] = below(mix(keys[index] + stream), bound)
-    return numbers
 
 
 @kernel

@@ -58,18 +58,21 @@ class Sheets:
 
     def __post_init__(self) -> None:
         self.options = self.codebook.options if self.codebook else 2
-        self.pattern, table = _find_patterns(self.votes, self.gold)
-        self.sizes: Floats | None = None
-        """Each sheet's share of a whole one, where sheets may be short."""
-        if self.asked is not None:
-            table = _split_by_length(self.pattern, table, self.asked)
-            self.asked, self.sizes = read_only(self.asked), self.spread(table[5] / self.length)
-        self.lengths: Ints = table[5]
-        """For each pattern: the questions that were asked, gold included."""
         # No rule can then change what the next one sees.
         self.votes, self.gold = read_only(self.votes), read_only(self.gold)
         self.task, self.worker = read_only(self.task), read_only(self.worker)
+        self.questions = len(self.votes)
+        """N, the number of real questions."""
+        self.length = self.questions + len(self.gold)
+        """N + G."""
+        self.pattern, table = _find_patterns(self.votes, self.gold, self.asked)
         self.patterns = Patterns(table[0], table[1], table[2], table[3], table[4])
+        self.lengths: Ints = table[5]
+        """For each pattern: the questions that were asked, gold included."""
+        self.sizes: Floats | None = None
+        """Each sheet's share of a whole one, where sheets may be short."""
+        if self.asked is not None:
+            self.asked, self.sizes = read_only(self.asked), self.spread(self.lengths / self.length)
 
     @classmethod
     def joined(cls, waves: Sequence[Self]) -> Self:
@@ -83,16 +86,6 @@ class Sheets:
 
     def __len__(self) -> int:
         return len(self.task)
-
-    @property
-    def questions(self) -> int:
-        """N, the number of real questions."""
-        return len(self.votes)
-
-    @property
-    def length(self) -> int:
-        """N + G."""
-        return len(self.votes) + len(self.gold)
 
     @property
     def layout(self) -> tuple[int, ...]:
@@ -152,13 +145,16 @@ class Sheets:
         return look_up(per_pattern, self.pattern)
 
 
-@kernel
 def look_up(table: Values, index: Ints) -> Values:
     """`table[index]`, without NumPy's widening and checking of the index."""
-    values = np.empty(len(index), table.dtype)
+    _look_up(values := np.empty(len(index), table.dtype), table, index)
+    return values
+
+
+@kernel
+def _look_up(values: Values, table: Values, index: Ints) -> None:
     for position in range(len(index)):
         values[position] = table[index[position]]
-    return values
 
 
 @kernel
@@ -169,10 +165,10 @@ def run_length(task: Ints, tasks: int) -> int:
     """
     if tasks < 2 or len(task) % tasks:
         return 1
-    for start in range(0, len(task), tasks):
+    for run in range(len(task) // tasks):
         strays = INDEX(0)
         for step in range(tasks):
-            strays = INDEX(strays | (task[np.uint64(start + step)] ^ step))
+            strays = INDEX(strays | (task[np.uint64(run * tasks + step)] ^ step))
         if strays:
             return 1
     return tasks
@@ -199,83 +195,71 @@ def in_groups(group: Ints, groups: int) -> tuple[Ints, Ints]:
     return start[:-1], order
 
 
-@kernel
-def as_votes(marks: Marks, truth: Ints, task: Ints) -> Marks:
-    """Right and wrong answers as yes and no, given the truth by question and task."""
-    tasks, votes = truth.shape[1], np.empty(marks.shape, np.int8)
-    span, by_task, by_sheet = (
-        run_length(task, tasks),
-        np.empty(tasks, np.uint8),
-        np.empty(len(task), np.uint8),
-    )
-    for first in range(0, len(marks), 8):  # a byte holds the truth of eight questions
-        bits = min(len(marks) - first, 8)
-        by_task[:] = 0
-        for bit in range(bits):
-            for index in range(tasks):
-                by_task[index] |= truth[first + bit, index] << bit
-        if span == 1:
-            for sheet in range(len(task)):
-                by_sheet[sheet] = by_task[task[sheet]]
-        else:
-            for start in range(0, len(task), span):
-                for index in range(span):
-                    by_sheet[np.uint64(start + index)] = by_task[index]
-        for bit in range(bits):
-            given, cast, mask = marks[first + bit], votes[first + bit], np.uint8(1 << bit)
-            for sheet in range(len(task)):
-                cast[sheet] = given[sheet] if by_sheet[sheet] & mask else -given[sheet]
+def as_votes(marks: Marks, truth: Ints, task: Ints, span: int = 1) -> Marks:
+    """Right and wrong answers as yes and no, given the truth by question and task.
+
+    Knowing the `run_length` makes it quicker.
+    """
+    _turn_where_no(votes := np.empty(marks.shape, np.int8), marks, truth, task, span)
     return votes
+
+
+@kernel
+def _turn_where_no(votes: Marks, marks: Marks, truth: Ints, task: Ints, span: int) -> None:
+    for question in range(len(marks)):
+        if truth.shape[1] == 1:
+            sign = np.int8(2 * truth[question, 0] - 1)
+            for sheet in range(len(task)):
+                votes[question, sheet] = marks[question, sheet] * sign
+        elif span == 1:
+            for sheet in range(len(task)):
+                votes[question, sheet] = marks[question, sheet] * (
+                    2 * truth[question, task[sheet]] - 1
+                )
+        else:
+            for run in range(len(task) // span):
+                for index in range(span):
+                    at = np.uint64(run * span + index)
+                    mark = marks[question, at]
+                    votes[question, at] = mark if truth[question, index] else -mark
 
 
 def _as_labels(votes: Marks) -> Ints:
     return (votes > 0).astype(label_type(2)) - (votes == 0)
 
 
-@kernel
-def _find_patterns(votes: Marks, gold: Marks) -> tuple[Ints, Ints]:
+def _find_patterns(votes: Marks, gold: Marks, asked: Bools | None) -> tuple[Ints, Ints]:
     """Each sheet's pattern number, and a table whose rows are `Patterns` and their lengths."""
-    count, base = votes.shape[1], len(gold) + 1
-    pattern = np.zeros(count, INDEX)
-    for question in range(len(votes)):
-        for sheet in range(count):
+    count, codes = votes.shape[1], (len(votes) + 1) * (len(gold) + 1) ** 2
+    if asked is None:
+        pattern = np.zeros(count, INDEX)
+    else:
+        pattern = (len(asked) - asked.view(np.uint8).sum(axis=0, dtype=np.uint8)) * INDEX(codes)
+        codes *= len(asked) + 1
+    table = np.zeros((6, min(count, codes)), np.int64)
+    return pattern, table[:, : _number(pattern, table, np.zeros(codes, INDEX), votes, gold)]
+
+
+@kernel
+def _number(pattern: Ints, table: Ints, number_of: Ints, votes: Marks, gold: Marks) -> int:
+    """A sheet's code has the digits: left out, answered, right, wrong. Returns how many differ."""
+    questions, base, found = len(votes), len(gold) + 1, 0
+    for question in range(questions):
+        for sheet in range(len(pattern)):
             pattern[sheet] += INDEX(base * base if votes[question, sheet] else 0)
     for question in range(len(gold)):
-        for sheet in range(count):
+        for sheet in range(len(pattern)):
             mark = gold[question, sheet]
             pattern[sheet] += INDEX(base if mark > 0 else 1 if mark < 0 else 0)
-
-    number_of = np.zeros((len(votes) + 1) * base * base, INDEX)  # from 1; 0 is unseen
-    table = np.zeros((6, min(count, len(number_of))), np.int64)
-    table[5], found = len(votes) + len(gold), 0
-    for sheet in range(count):
+    for sheet in range(len(pattern)):
         code = pattern[sheet]
-        if not number_of[code]:
-            table[0, found], table[1, found] = code // base // base, code // base % base
-            table[2, found], table[4, found] = code % base, sheet
+        if not number_of[code]:  # which counts from 1
+            upper, lower = divmod(code, base * base)
+            left_out, table[0, found] = divmod(upper, questions + 1)
+            table[1, found], table[2, found] = divmod(lower, base)
+            table[4, found], table[5, found] = sheet, questions + len(gold) - left_out
             found += 1
             number_of[code] = found
         number = pattern[sheet] = INDEX(number_of[code] - 1)
         table[3, number] += 1
-    return pattern, table[:, :found].copy()
-
-
-@kernel
-def _split_by_length(pattern: Ints, table: Ints, asked: Bools) -> Ints:
-    """Number the patterns anew, so that the sheets of one are equally long."""
-    length = np.zeros(len(pattern), np.uint8)
-    for row in asked:
-        for sheet in range(len(pattern)):
-            length[sheet] += row[sheet]
-    number_of = np.zeros((table.shape[1], len(asked) + 1), INDEX)
-    split, found = np.zeros((6, min(len(pattern), number_of.size)), np.int64), 0
-    for sheet, old in enumerate(pattern):
-        if not number_of[old, length[sheet]]:
-            for field in range(3):
-                split[field, found] = table[field, old]
-            split[4, found], split[5, found] = sheet, length[sheet]
-            found += 1
-            number_of[old, length[sheet]] = found
-        number = pattern[sheet] = INDEX(number_of[old, length[sheet]] - 1)
-        split[3, number] += 1
-    return split[:, :found].copy()
+    return found

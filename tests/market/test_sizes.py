@@ -64,6 +64,7 @@ def test_features_of_many_tasks_are_worked_out_block_by_block(monkeypatch):
     kept = ca.run(scenario).rounds
     monkeypatch.setattr(tasks, "FEW_QUESTIONS", 10_000)
     monkeypatch.setattr("crowdabm.market.requester.gold.FEW_QUESTIONS", 10_000)
+    monkeypatch.setattr("crowdabm.market.engine.responses.BLOCK", 48_000)
     model = ca.CrowdMarket(scenario)
     assert peak_bytes(model.run_model) < 100_000 * (40 + 2 * 40 + 40)
     assert model.result().rounds.equals(kept)

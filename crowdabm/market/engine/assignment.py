@@ -1,18 +1,21 @@
 """Who is given a sheet for which task."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
 from crowdabm.market.engine.columns import Roster
 from crowdabm.rules import draws, rationing
-from crowdabm.rules.arrays import INDEX, Bools, Floats, Ints, Keys, kernel
+from crowdabm.rules.arrays import INDEX, Bools, Floats, Ints, Keys
+from crowdabm.rules.sheets import look_up
 
 SHORTEST_RUN = 24
 """NumPy broadcasts a trait along fewer tasks than this more slowly than it can be repeated."""
 
 
-class Assignment(NamedTuple):
+@dataclass(eq=False, slots=True)
+class Assignment:
     """Sheets in runs of `span`: one worker on consecutive tasks. They follow the roster's order."""
 
     worker: Ints
@@ -22,6 +25,15 @@ class Assignment(NamedTuple):
     """The class of each of the roster's lanes, with its number of runs."""
     asked: Bools | None = None
     """(questions + gold, sheets), where sheets may be short."""
+    everyone: Roster | None = None
+    """Set where each of these has each task."""
+
+    @classmethod
+    def to_everyone(cls, roster: Roster, tasks: int) -> Self:
+        span = tasks if tasks >= SHORTEST_RUN else 1
+        lanes = [(kind, len(lane) * tasks // span) for kind, lane in roster.lanes]
+        task = np.tile(np.arange(tasks, dtype=INDEX), len(roster.rows))
+        return cls(roster.rows.repeat(tasks), task, span, lanes, everyone=roster)
 
 
 class Assigner:
@@ -47,10 +59,7 @@ class Assigner:
                 self._queues(keys, slice(None), workers), np.arange(tasks)[:, None]
             )
         if tasks not in self._to_everyone:
-            span = tasks if tasks >= SHORTEST_RUN else 1
-            lanes = [(cls, len(lane) * tasks // span) for cls, lane in self.roster.lanes]
-            task = np.tile(np.arange(tasks, dtype=INDEX), len(rows))
-            self._to_everyone = {tasks: Assignment(rows.repeat(tasks), task, span, lanes)}
+            self._to_everyone = {tasks: Assignment.to_everyone(self.roster, tasks)}
         return self._to_everyone[tasks]
 
     def to_next(self, keys: Keys, start: Ints, end: Ints) -> Assignment:
@@ -68,21 +77,14 @@ class Assigner:
 
     def to_these(self, places: Ints, tasks: Ints) -> Assignment:
         """By place in the roster, in whose order a large pool's columns are read in one pass."""
-        sheets = places.astype(np.int64)
-        sheets <<= 32
-        sheets |= tasks
-        (sheets := sheets.ravel()).sort()
+        rows, bits = self.roster.rows, int(tasks.max()).bit_length()
+        word: Any = np.uint32 if len(rows) << bits < 2**32 else np.uint64  # sorts faster
+        sheets = (places.astype(word) << bits | tasks.astype(word)).ravel()
+        sheets.sort()
         lanes, end, last = [], 0, 0
         for cls, lane in self.roster.lanes:
             last += len(lane)
-            start, end = end, int(sheets.searchsorted(last << 32))
+            start, end = end, int(sheets.searchsorted(word(last << bits)))
             lanes.append((cls, end - start))
-        return Assignment(*_unpack(sheets, self.roster.rows), 1, lanes)
-
-
-@kernel
-def _unpack(sheets: Ints, rows: Ints) -> tuple[Ints, Ints]:
-    worker, task = np.empty(len(sheets), INDEX), np.empty(len(sheets), INDEX)
-    for index, sheet in enumerate(sheets):
-        worker[index], task[index] = rows[np.uint64(sheet >> 32)], INDEX(sheet)
-    return worker, task
+        task = (sheets & (2**bits - 1)).astype(INDEX, copy=False)
+        return Assignment(look_up(rows, sheets >> bits), task, 1, lanes)

@@ -38,6 +38,8 @@ class Roster(NamedTuple):
     lanes: list[tuple[Any, Ints]]
     """The same rows in stretches of one class."""
     group_sizes: list[int]
+    is_unbroken: bool
+    """Whether the rows are 0, 1, 2 and so on."""
 
 
 class Columns:
@@ -91,6 +93,7 @@ class Columns:
             rows,
             [(self.classes[self.columns["class"][lane[0]]], lane) for lane in lanes if len(lane)],
             np.bincount(groups, minlength=len(self.groups)).tolist(),
+            bool(len(rows) and rows[-1] == len(rows) - 1 and (rows[1:] > rows[:-1]).all()),
         )
 
     def by_class(self, rows: Ints) -> Iterator[tuple[Any, Ints]]:

@@ -35,6 +35,8 @@ class Crowd(Columns):
         self.round = 0
         self.last_write = 0
         """The last round during or after which anyone joined, left or was changed."""
+        self.edition = 0
+        """Goes up whenever a column is written or plans are made."""
         self.varied: set[str] = set()
         """Columns that are, or have been, other than 0 for anyone."""
         self.personal: dict[type, set[str]] = defaultdict(set)
@@ -93,7 +95,7 @@ class Crowd(Columns):
 
     def write(self, column: str, rows: Values, values: Values) -> None:
         """Change a column, and forget what was derived from it."""
-        self.last_write = self.round
+        self.last_write, self.edition = self.round, self.edition + 1
         if column == "pace":
             self.outcomes.settle()
         elif column == "fixed threshold" and column not in self.varied:

@@ -1,10 +1,11 @@
-"""What each worker did and earned in the latest round."""
+"""What each worker did and earned: in all, and in the latest round."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from crowdabm.rules.arrays import Floats, Ints, Values, kernel
+from crowdabm.rules.arrays import Bools, Floats, Ints, Marks, Values, summing_kernel
 
 
 class Outcome(NamedTuple):
@@ -17,19 +18,42 @@ class Outcome(NamedTuple):
     hours: Values
 
 
+class Totals(NamedTuple):
+    """A round's sums over some of its sheets."""
+
+    sheets: float
+    answers: float
+    right_answers: float
+    pay: float
+    hours: float
+    blank: float
+    full: float
+    wholes: float
+    """The sheets, where a short one counts in part."""
+
+
 ACCOUNTS = Outcome._fields
 _NOBODY = np.empty(0, np.intp)
 
 
 class Entries(NamedTuple):
-    """A round's sheets, as they were credited."""
+    """A round's sheets at one job, in runs of `span` by one worker."""
 
-    worker: Ints
-    answers: Ints
-    right: Ints
+    marks: Marks
     pay: Floats
-    usual_hours: float
+    worker: Ints
+    span: int
     sizes: Floats | None
+    usual_hours: float
+
+    def add_to(self, accounts: Sequence[Floats], crowd: Any) -> Floats:
+        """Returns rows of `Totals`: the spammers', the honest workers', and each group's."""
+        columns, sums = crowd.columns, np.zeros((2 + len(crowd.groups), len(Totals._fields)))
+        _count_answers(counts := np.zeros((2, len(self.pay)), np.uint8), self.marks)
+        workers = columns["pace"], columns["effort"], columns["group"], columns["honest"]
+        arguments: Any = sums, *accounts, *workers, counts, *self
+        _add(*arguments)
+        return sums
 
 
 class Outcomes:
@@ -46,16 +70,18 @@ class Outcomes:
         """For the job whose turn it is. None is a round without work."""
         if self.round != self._crowd.round:
             for rows in self._rows.values():
-                self._table[rows] = 0.0
+                for account in self._accounts:
+                    account[rows] = 0.0
             self._entries, self._rows, self.round = {}, {}, self._crowd.round
         if entries:
             self._entries[self._crowd.job] = entries
 
     def settle(self) -> None:
         while self._entries:
-            (job, entries), columns = self._entries.popitem(), self._crowd.columns
-            rows = _sum(*entries, columns["pace"], columns["effort"], self._table)
-            self._rows[job] = np.sort(rows)
+            job, entries = self._entries.popitem()
+            entries.add_to(self._accounts, self._crowd)
+            rows = np.sort(entries.worker[:: entries.span])
+            self._rows[job] = rows[np.append(True, rows[1:] != rows[:-1])].astype(np.intp)
 
     @property
     def rows(self) -> Ints:
@@ -69,40 +95,82 @@ class Outcomes:
 
     def of(self, rows: Values) -> Outcome:
         self.settle()
-        sums: Any = self._table.take(rows, axis=0)
-        return Outcome._make(np.moveaxis(sums, -1, 0))
+        return Outcome._make(account.take(rows) for account in self._accounts)
 
     @property
-    def _table(self) -> Floats:
-        return self._crowd.column("last outcome", (len(ACCOUNTS),))
+    def _accounts(self) -> list[Floats]:
+        return [self._crowd.column(f"last {name}") for name in ACCOUNTS]
 
 
-@kernel
-def _sum(
-    worker: Ints,
-    answers: Ints,
-    right: Ints,
-    pay: Floats,
-    usual_hours: float,
-    sizes: Floats | None,
+@summing_kernel
+def _count_answers(counts: Ints, marks: Marks) -> None:
+    """Each sheet's answers, and its right ones."""
+    for question in range(len(marks)):
+        for sheet in range(marks.shape[1]):
+            counts[0, sheet] += np.uint8(marks[question, sheet] != 0)
+            counts[1, sheet] += np.uint8(marks[question, sheet] > 0)
+
+
+@summing_kernel
+def _add(
+    sums: Floats,
+    sheets: Floats,
+    answers: Floats,
+    right_answers: Floats,
+    earnings: Floats,
+    hours: Floats,
     pace: Floats,
     effort: Floats,
-    table: Floats,
-) -> Ints:
-    """Add the sheets to their authors' rows of the table, and return those rows."""
-    rows, found = np.empty(min(len(worker), len(table)), np.intp), 0
-    sheets, answered, correct, earned, wholes = 0, 0, 0, 0.0, 0.0
-    for sheet in range(len(worker)):
-        sheets, answered, correct = sheets + 1, answered + answers[sheet], correct + right[sheet]
-        row, earned = worker[sheet], earned + pay[sheet]
-        wholes += 1.0 if sizes is None else sizes[sheet]
-        if sheet + 1 == len(worker) or worker[sheet + 1] != row:
-            if not table[row, 0]:
-                rows[found], found = row, found + 1
-            hours = wholes * (pace[row] * effort[row] * usual_hours)
-            for field, part in enumerate(
-                (1.0 * sheets, 1.0 * answered, 1.0 * correct, earned, hours)
-            ):
-                table[row, field] += part
-            sheets, answered, correct, earned, wholes = 0, 0, 0, 0.0, 0.0
-    return rows[:found]
+    group: Ints,
+    honest: Bools,
+    counts: Ints,
+    marks: Marks,
+    pay: Floats,
+    worker: Ints,
+    span: int,
+    sizes: Floats | None,
+    usual_hours: float,
+) -> None:
+    """Stretch by stretch of workers of one group and honesty, and within that, run by run."""
+    end, step, count = np.uint64(0), np.uint64(span), np.uint64(len(pay))
+    while end < count:
+        first, lead, time = end, worker[end], 0.0
+        own_group, is_honest = group[lead], honest[lead]
+        while end < count:
+            start, row = end, worker[end]
+            if group[row] != own_group or honest[row] != is_honest:
+                break
+            given, right, earned = counts[0, start], counts[1, start], pay[start]
+            wholes, end = 1.0 if sizes is None else sizes[start], start + step
+            for sheet in range(start + np.uint64(1), end):
+                given, right = given + counts[0, sheet], right + counts[1, sheet]
+                earned += pay[sheet]
+            taken = span * wholes * (pace[row] * effort[row] * usual_hours)
+            sheets[row] += span
+            answers[row] += np.int64(given)
+            right_answers[row] += np.int64(right)
+            earnings[row] += earned
+            hours[row] += taken
+            time += taken
+
+        all_given = all_right = blank = full = 0
+        earned = wholes = 0.0
+        for sheet in range(first, end):
+            size = 1.0 if sizes is None else sizes[sheet]
+            all_given, all_right = all_given + counts[0, sheet], all_right + counts[1, sheet]
+            blank += counts[0, sheet] == 0
+            full += counts[0, sheet] == np.uint8(len(marks) * size + 0.5)
+            earned, wholes = earned + pay[sheet], wholes + size
+        found = (
+            float(end - first),
+            float(all_given),
+            float(all_right),
+            earned,
+            time,
+            float(blank),
+            float(full),
+            wholes,
+        )
+        for field in range(8):
+            sums[np.uint8(is_honest), field] += found[field]
+            sums[2 + own_group, field] += found[field]

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from inspect import getattr_static
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from crowdabm.rules.arrays import per_class
 
 STEPS = frozenset({"perceive", "decide", "answer", "report", "choose_label"})
+_patchable = attrgetter(*STEPS, "step", "threshold")
 _OUTSIDE_RESPONSES = {"__init__", "step", "expected_accuracy", "remove", "advance"}
 
 
@@ -37,8 +39,7 @@ def built_in_names(cls: type) -> frozenset[str]:
 
 def overrides_of(cls: Any) -> Overrides:
     """It follows a method that is patched into a class, built in or not, at any time."""
-    steps = cls.perceive, cls.decide, cls.answer, cls.report, cls.choose_label
-    return _overrides(cls, *steps, cls.step, cls.threshold)
+    return _overrides(cls, *_patchable(cls))
 
 
 @per_class

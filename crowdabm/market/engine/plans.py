@@ -90,6 +90,7 @@ class Plans:
 
     def _make_at(self, job: Any, rows: Ints) -> None:
         crowd = self._crowd
+        crowd.edition += 1
         for cls, members in crowd.by_class(rows):
             for start in range(0, len(members), CHUNK):
                 chunk = members[start : start + CHUNK]

@@ -6,7 +6,7 @@ import numpy as np
 
 from crowdabm.market.engine.tasks import Tasks
 from crowdabm.rules import draws
-from crowdabm.rules.arrays import Ints, Keys, Values, kernel
+from crowdabm.rules.arrays import Ints, Keys, Values
 
 
 class Question:
@@ -16,9 +16,10 @@ class Question:
     """
 
     def __init__(
-        self, tasks: Tasks, columns: dict[str, Any], worker: Ints, task: Ints, flat: bool = False
+        self, tasks: Tasks, columns: dict[str, Any], place: Any, task: Ints, flat: bool = False
     ) -> None:
-        self._tasks, self._columns, self._worker, self._task = tasks, columns, worker, task
+        """`column[place]` has a row for each run, as `task` has."""
+        self._tasks, self._columns, self._place, self._task = tasks, columns, place, task
         self._keys: dict[str, Keys] = {}
         self._own: dict[str, Any] = {}
         self._shared: dict[str, Any] = {}
@@ -92,24 +93,19 @@ class Question:
 
     def _keys_of(self, shared: bool) -> Keys:
         if (owner := "group key" if shared else "key") not in self._keys:
-            worker, task = self._worker.ravel(), self._task.ravel()
-            self._keys[owner] = _sheet_keys(self._columns[owner], worker, self._tasks.keys, task)
+            own = self._columns[owner][self._place]
+            self._keys[owner] = (own + self._tasks.keys.take(self._distinct_tasks)).ravel()
         return self._keys[owner]
 
     def _by_task(self, name: str) -> Any:
         if name not in self._taken:
-            runs_are_alike = self.shape[2] > 1 or len(self._tasks) == 1
-            task = self._task[:1] if runs_are_alike else self._task
-            self._taken[name] = self._tasks.feature(name, task)
+            self._taken[name] = self._tasks.feature(name, self._distinct_tasks)
         return self._taken[name]
+
+    @property
+    def _distinct_tasks(self) -> Ints:
+        runs_are_alike = self.shape[2] > 1 or self._tasks.count == 1
+        return self._task[:1] if runs_are_alike else self._task
 
     def _spread(self, by_task: Any) -> Any:
         return np.broadcast_to(by_task, self.shape).reshape(self._form)
-
-
-@kernel
-def _sheet_keys(worker_keys: Keys, worker: Ints, task_keys: Keys, task: Ints) -> Keys:
-    keys = np.empty(len(task), np.uint64)
-    for sheet in range(len(task)):
-        keys[sheet] = worker_keys[worker[sheet]] + task_keys[task[sheet]]
-    return keys

@@ -18,8 +18,8 @@ from crowdabm.market.engine.tasks import Tasks
 from crowdabm.rules.arrays import Bools, Ints, Marks, Values, kernel
 from crowdabm.rules.codebook import SKIPPED, label_type
 
-BLOCK = 48_000
-"""Responses per block: its arrays fit in the second-level cache."""
+BLOCK = 96_000
+"""Responses per block: its arrays stay in the cache, and its fixed cost is small."""
 PROBES = 8
 """Responses of a user's batched block that are worked out again, each alone."""
 
@@ -37,32 +37,31 @@ def collect(crowd: Crowd, tasks: Tasks, assignment: Assignment) -> tuple[Marks, 
 
     With more than two options, also the one that was given, or -1 for a skip.
     """
-    task = assignment.task.reshape(-1, assignment.span)
-    worker, levels = assignment.worker.reshape(task.shape), tasks.form.confidence_levels
-    marks = np.empty((tasks.length, *task.shape), np.int8)
-    labels = np.empty(marks.shape, tasks.subject.label_type) if tasks.subject.options > 2 else None
-    asked = assignment.asked
+    task, levels = assignment.task.reshape(-1, assignment.span), tasks.form.confidence_levels
+    shape, asked = (tasks.length, *task.shape), assignment.asked
+    marks: Marks = np.empty(shape, np.int8)
+    labels = np.empty(shape, tasks.subject.label_type) if tasks.subject.options > 2 else None
     crowd.plans.settle()
     with _small_buffers() if marks.size > 4096 else nullcontext():
-        for cls, block in _blocks(assignment, tasks.length):
-            ask = partial(Question, tasks, crowd.columns, worker[block], task[block])
-            rows, own = worker[block][:, :1].astype(np.intp), overrides_of(cls)
+        for cls, own, block, rows, place in _blocks(assignment, tasks):
+            ask = partial(Question, tasks, crowd.columns, place or rows, task[block[1:]])
             if own.per_agent:
-                shown = None if asked is None else asked[:, block[0]].ravel()
+                shown = None if asked is None else asked[block[:2]].ravel()
                 response = _one_by_one(crowd, cls, rows, ask, levels, shown)
             elif own.batched:
                 response = _watched(crowd, cls, rows, ask, levels)
             else:
-                response = _respond(crowd.stand_in(cls, rows, question=ask()), levels)
-            _mark(response, out=marks[:, *block])
+                response = _respond(crowd.stand_in(cls, rows, question=ask(), _place=place), levels)
+            marks[block] = _marked(response, (tasks.length, *task[block[1:]].shape))
             if labels is not None:
-                labels[:, *block] = response.label
+                labels[block] = response.label
+    marks = marks.reshape(tasks.length, -1)
     if asked is not None:
-        marks *= asked.view(np.int8).reshape(marks.shape)
+        marks *= asked.view(np.int8)
     if labels is not None:
         _blank_skips(labels.reshape(-1), marks.reshape(-1))
-        labels = labels.reshape(tasks.length, -1)
-    return marks.reshape(tasks.length, -1), labels
+        labels = labels.reshape(marks.shape)
+    return marks, labels
 
 
 def let_learn(crowd: Crowd) -> None:
@@ -75,7 +74,7 @@ def let_learn(crowd: Crowd) -> None:
         elif "step" in own.batched:
             with guards.watched(many := crowd.stand_in(cls, rows), may_write=True):
                 guards.without_global_draws(many.step)
-        elif cls._learns:
+        elif cls._adapts:
             crowd.stand_in(cls, rows).step()
 
 
@@ -87,15 +86,21 @@ def _small_buffers() -> Iterator[None]:
         yield
 
 
-def _blocks(assignment: Assignment, length: int) -> Iterator[tuple[Any, tuple[slice, slice]]]:
-    """Rectangles of (runs, steps along a run) that each hold one class of worker."""
-    span, sheets = assignment.span, max(1, BLOCK // length)
-    height, end = max(1, sheets // span), 0
+def _blocks(assignment: Assignment, tasks: Tasks) -> Iterator[tuple[Any, ...]]:
+    """Boxes of (questions, runs, steps along a run) that each hold one class of worker.
+
+    Each comes with its class, the overrides, the runs' rows, and those as a slice if they are one.
+    """
+    span, sheets = assignment.span, max(1, BLOCK // tasks.length)
+    height, end, workers = max(1, sheets // span), 0, assignment.worker[::span, None]
+    in_turn = assignment.everyone and span == tasks.count and assignment.everyone.is_unbroken
     for cls, runs in assignment.lanes:
-        start, end = end, end + runs
+        start, end, own = end, end + runs, overrides_of(cls)
         for top in range(start, end, height):
+            these = slice(top, min(top + height, end))
+            rows, place = workers[these].astype(np.intp), (these, None) if in_turn else None
             for left in range(0, span, sheets):
-                yield cls, (slice(top, min(top + height, end)), slice(left, left + sheets))
+                yield cls, own, (slice(None), these, slice(left, left + sheets)), rows, place
 
 
 @kernel
@@ -104,10 +109,19 @@ def _blank_skips(labels: Ints, marks: Marks) -> None:
         labels[index] |= SKIPPED * (marks[index] == 0)  # all bits set
 
 
-def _mark(response: Response, out: Marks) -> Marks:
-    option, sign = np.asarray(response.option), np.asarray(response.right, bool).view(np.int8)
-    option = option.view(np.int8) if option.dtype == bool else option
-    return np.multiply(option, sign + sign - 1, out=out, casting="unsafe")
+def _marked(response: Response, shape: tuple[int, ...]) -> Marks:
+    marks, option, right = np.empty(shape, np.int8), np.asarray(response.option), response.right
+    marks[...] = option.view(np.int8) if option.dtype == bool else option  # which spares a cast
+    if type(right) is not np.ndarray or right.shape != shape or right.dtype != bool:
+        right = np.full(shape, right, bool)
+    _sign(marks.reshape(-1), right.reshape(-1))
+    return marks
+
+
+@kernel
+def _sign(marks: Marks, rights: Bools) -> None:
+    for index in range(len(marks)):
+        marks[index] = marks[index] if rights[index] else -marks[index]
 
 
 def _respond(many: Any, levels: int, own: frozenset[str] = frozenset()) -> Response:
@@ -147,7 +161,7 @@ def _watched(
             return _respond(many, levels, overrides_of(cls).steps)
 
     def in_full(response: Response, shape: tuple[int, ...]) -> Values:
-        marks = _mark(response, out=np.empty(shape, np.int8))
+        marks = _marked(response, shape)
         return marks if response.label is None else marks + 256.0 * response.label * (marks != 0)
 
     response = respond(rows, question := ask())

@@ -73,6 +73,8 @@ class Row(Declaring):
     honest: ClassVar[bool] = True
     _crowd: Any
     _row: Any
+    _place: Any = None
+    """On a stand-in whose rows are consecutive: the same as a slice, which copies nothing."""
     _lent: dict[str, Any] | None = None
     """On a stand-in that is watched: what each array was when it was handed out."""
     _may_write = True
@@ -87,7 +89,7 @@ class Row(Declaring):
 
     def _read(self, name: str) -> Values:
         crowd = self._crowd
-        value = crowd.columns[name][self._row]
+        value = crowd.columns[name][self._place or self._row]
         if crowd.at_work is self:  # later reads find it without a call, until `Crowd.recall`
             self.__dict__[name] = value
             crowd.lent.append(name)

@@ -1,7 +1,7 @@
 """A round's tasks with their truth, and the work that is handed in for them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -25,28 +25,29 @@ FEW_QUESTIONS = 2**22
 
 @dataclass
 class Tasks:
-    keys: Keys
-    """One per task; all of the task's luck follows from it."""
+    stream: np.uint64
+    first: int
+    """The number of tasks that were posted before these."""
+    count: int
     subject: Subject
     sheets_each: int
     """The most that a task gets."""
     features: dict[str, Callable[[Keys], Features]]
     """For each feature that is on, what works it out from tasks' keys."""
-    _kept: Features = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.form, self.length = self.subject.task, self.subject.task.length
+        self.keys = draws.series(self.stream, self.first, self.count)
+        """One per task; all of the task's luck follows from it."""
         self.classes = self.subject.classes(self.keys)
         """The truth, which no rule or buyer is handed."""
-
-    def __len__(self) -> int:
-        return len(self.keys)
+        self._kept: Features = {}
 
     def feature(self, name: str, task: Ints) -> Any:
         """(questions, *task.shape). Where keeping it would outweigh the sheets, it is redone."""
         make = self._order if name == "order" else self.features.get(name)
         make = make or getattr(self.subject, name)
-        if self.sheets_each < 16 and len(self) * self.length > FEW_QUESTIONS:
+        if self.sheets_each < 16 and self.count * self.length > FEW_QUESTIONS:
             return make(self.keys[task.ravel()])[name].reshape(-1, *task.shape)
         if name not in self._kept:
             self._kept |= make(self.keys)
@@ -83,10 +84,11 @@ class Work:
 
     def add(self, assignment: Assignment, marks: Marks, chosen: Ints | None) -> Sheets:
         """Returns this wave's. `chosen` holds the options given, where there are more than two."""
-        worker, task, _, _, asked = assignment
+        worker, task, asked = assignment.worker, assignment.task, assignment.asked
         tasks, subject, real = self.tasks, self.tasks.subject, self.tasks.form.questions
-        votes = as_votes(marks[:real], self._answers, task) if chosen is None else abs(marks[:real])
-        keys, layout = tasks.keys, (len(tasks), tasks.form.confidence_levels, subject.codebook)
+        votes, span = marks[:real], tasks.count if assignment.everyone else 1
+        votes = as_votes(votes, self._answers, task, span) if chosen is None else abs(votes)
+        keys, layout = tasks.keys, (tasks.count, tasks.form.confidence_levels, subject.codebook)
         secrets = partial(subject.gold_truth, keys), keys[0] ^ draws.STRIDE
         sheets = Sheets(votes, marks[real:], task, worker, *layout, chosen, *secrets, asked)
         self._waves.append((assignment, marks, sheets))
@@ -95,7 +97,8 @@ class Work:
     def close(self) -> Sheets:
         """Join the waves."""
         waves, self._waves, self.is_in = self._waves, [], True
-        (self.worker, _, self.span, _, _), self.marks, self.sheets = waves[0]
+        first, self.marks, self.sheets = waves[0]
+        self.worker, self.span = first.worker, first.span
         if len(waves) > 1:
             assignments, marks, sheets = zip(*waves, strict=True)
             self.worker, self.span = np.hstack([each.worker for each in assignments]), 1

@@ -7,26 +7,24 @@ from typing import Any, NamedTuple
 import mesa
 import numpy as np
 
-from crowdabm.errors import InputError
-from crowdabm.market.engine.assignment import Assigner, Assignment
+from crowdabm.market.engine.assignment import Assignment
 from crowdabm.market.engine.crowd import Crowd
 from crowdabm.market.engine.job import Job
 from crowdabm.market.engine.offer import Offer
 from crowdabm.market.engine.peer_play import PeerPlay
 from crowdabm.market.engine.subject import Subject
 from crowdabm.market.engine.tasks import Tasks, Work, difficulty
-from crowdabm.market.engine.timesheet import Timesheet
 from crowdabm.market.keys import guarding_keys
 from crowdabm.market.requester.backlog import Backlog, Bidder
 from crowdabm.market.requester.bans import BanList
 from crowdabm.market.requester.gold import GoldStock
 from crowdabm.market.requester.judges import Judges
-from crowdabm.market.requester.qualification import Qualification
+from crowdabm.market.requester.procurement import Procurement
 from crowdabm.market.requester.tuner import Tuner
 from crowdabm.market.requester.waves import Waves
-from crowdabm.rules import draws, rationing
-from crowdabm.rules.arrays import Floats, Ints, Keys, read_only
-from crowdabm.rules.buying import BUYERS, Buyer, Purchase
+from crowdabm.rules import draws
+from crowdabm.rules.arrays import Floats, Ints
+from crowdabm.rules.buying import BUYERS
 from crowdabm.rules.estimation import Estimate
 from crowdabm.rules.fusion import FusionRule
 from crowdabm.rules.payment import PAYMENT_RULES, PaymentRule, PeerRule
@@ -71,14 +69,10 @@ class Requester(mesa.Agent):
         self._subject: Any = None
         self._peer_play: PeerPlay | None = None
         self._unplanned = 0.0
-        self._buyer: Any = None
-        self._assigner: Any = None
-        self.waves: Waves | None = None
-        self._test: Qualification | None = None
+        self._buying = Procurement(self.job, self.judges)
         self._stock: GoldStock | None = None
         self._tuner: Tuner | None = None
         self._bidder: Bidder | None = None
-        self._timesheet: Timesheet | None = None
         self._hands = 1
         """The workers who last came."""
         self._ban_list = BanList(self.job)
@@ -97,6 +91,10 @@ class Requester(mesa.Agent):
         return self.judges.rules
 
     @property
+    def waves(self) -> Waves | None:
+        return self._buying.waves
+
+    @property
     def belief(self) -> Estimate:
         """The latest estimate of the crowd."""
         return self.judges.belief
@@ -111,13 +109,8 @@ class Requester(mesa.Agent):
         self._bidder = (self._bidder or Bidder()) if settings.deadline else None
         self._make_offer(self._scaled_terms())
         self.judges.follow(policy)
-        self._buyer = BUYERS[policy.buyer].make(policy.plugin_settings, kept=self._buyer)
-        buying, job = settings.buying, self.job
-        self.waves = (self.waves or Waves(job, self.judges)) if buying else None
-        self._test = Qualification(job, buying) if buying and buying.test else None
-        if self.waves and buying:
-            self.waves.follow(buying)
-        self._stock = (self._stock or GoldStock(job.seed)) if settings.gold_pool else None
+        self._buying.follow(BUYERS[policy.buyer])
+        self._stock = (self._stock or GoldStock(self.job.seed)) if settings.gold_pool else None
         if not (tuning := settings.tuning):
             self._tuner = None
         elif not self._tuner or self._tuner.tuning != tuning:
@@ -136,8 +129,8 @@ class Requester(mesa.Agent):
             return wanted
         each = self._sheets_each * self.payment.most * (1 + policy.fee)
         in_hand = policy.budget * (1 - 1e-12) - self.spent - self._gold_cost  # less rounding error
-        if self._test:
-            in_hand -= self._test.size * self.payment.most * (1 + policy.fee)
+        if test := self._buying.test:
+            in_hand -= test.size * self.payment.most * (1 + policy.fee)
         if in_hand < each:
             return 0
         return int(min(wanted, in_hand / each)) if each else wanted
@@ -154,67 +147,41 @@ class Requester(mesa.Agent):
 
     def take_on(self) -> int:
         """The tasks for which there is money, and time among the workers who came."""
-        roster, labour = self.job.roster, self._settings.labour
-        if not (len(roster.rows) and self.job.is_hiring):
+        hands, labour, buying = len(self.job.roster.rows), self._settings.labour, self._buying
+        if not (hands and self.job.is_hiring):
             return 0
-        if not self._assigner or self._assigner.roster is not roster or self._timesheet:
-            self._assigner = Assigner(roster)
-        self._hands, self._capacity = len(roster.rows), math.inf
-        self._count, self._most, self._timesheet = self.affordable, self._sheets_each, None
-        if self._count and labour and labour.hours:
-            self._fit_into(Timesheet(self.job, labour.hours))
-        return self._count
+        self._hands = hands
+        count, hours = self.affordable, labour.hours if labour else None
+        buying.plan(self._settings.sheets_each(hands), hours if count else None)
+        self._count = count = int(min(count, buying.capacity))
+        if count and hours and self.backlog:
+            first = min(self._settings.task.hours / hours, 1)
+            self.backlog.finish(self._crowd.round, count, buying.capacity, first)
+        return count
 
     def post(self) -> Tasks:
-        settings, count, most = self._settings, self._count, self._most
-        limits.check_round(count * most, settings.task.length)
-        self._keys = draws.series(self._task_stream, self.posted, count)
-        self.posted += count
-        self.bill = Bill(gold_cost=self._gold_cost)
+        settings, count, most = self._settings, self._count, self._buying.most
         features: dict[str, Any] = {}
+        self.bill = Bill(0.0, 0.0, self._gold_cost)
         if settings.questions:
             hardness = partial(difficulty, settings.task, settings.questions)
             features |= {"clarity": hardness, "misleading": hardness}
         if self._stock and settings.gold_pool:
             features["leaked"] = self._stock.refresh(settings.gold_pool, settings.task)
-        if self.waves:
-            self.waves.open(self._keys, self._assigner, most, self._capacity / count)
-        self._in: list[Sheets] = []
-        """The round's waves, while it is being bought. A test comes before wave 0."""
-        self._wave, self._bought = 0, np.zeros(count, int)
-        return Tasks(self._keys, self._subject, most, features)
+        limits.check_round(count * most, settings.task.length)
+        tasks = Tasks(self._task_stream, self.posted, count, self._subject, most, features)
+        self._keys, self.posted = tasks.keys, self.posted + count
+        self._buying.open(tasks.keys)
+        return tasks
 
     def buy(self, latest: Sheets | None) -> Assignment | None:
         """The next wave, given the sheets of the last, or None when the buyer has enough."""
-        waves, start, time = self.waves, self._bought, self._timesheet
-        if latest:
-            self._take(latest)
-        elif self._test and (test := self._test.hand_out(self._assigner, len(start), time)):
-            return test
-        if not (most := self._most):
-            self._in = []
-            return None
-        needed = read_only(waves.needed(start)) if waves else most
-        purchase = Purchase(self._wave, read_only(start), most, needed, self._in, self._confidence)
-        more, self._wave = self._buyer.buy(purchase), self._wave + 1
-        if not (waves or latest) and type(more) is int and more >= most:
-            self._most = 0
-            return self._assigner.to_first(self._keys, most)
-        order = more if more is needed else _checked_order(self._buyer, more, purchase)
-        self._bought = end = np.minimum(start + order, most)
-        if not (end > start).any():
-            wave = None
-        elif waves:
-            wave = waves.deal(start, end, time.room if time else None)
-        else:
-            wave = self._assigner.to_next(self._keys, start, end)
-        self._in = self._in if wave else []
-        return wave
+        return self._buying.next_wave(latest)
 
     def pay(self, sheets: Sheets) -> Floats:
         """What each sheet earns."""
         pay = self.payment.checked_pay(sheets)
-        payouts = float(pay.sum())
+        payouts = float(np.add.reduce(pay))
         self.bill = Bill(payouts, payouts * self._settings.requester.fee, self.bill.gold_cost)
         self.spent += sum(self.bill)
         return pay
@@ -222,19 +189,19 @@ class Requester(mesa.Agent):
     def fuse(self, sheets: Sheets) -> dict[str, Ints]:
         """Each task's class, by each rule."""
         self.judges.update(sheets)
-        return self.judges.fuse(sheets, self._ties)
+        return self.judges.fuse(sheets, self._keys + draws.key("ties"))
 
     def review(self, sheets: Sheets | None) -> dict[str, float]:
         """After a round, which has no sheets if it was idle: gold leaks, and workers are banned."""
         figures, settings = {}, self._settings
-        if sheets and self._stock and settings.gold_pool:
+        if self._stock and settings.gold_pool and sheets:
             figures["leaked"] = self._stock.leak(
                 settings.gold_pool, self._keys, sheets, self._crowd.round
             )
-        if sheets and self.waves:
+        if self.waves and sheets:
             self.waves.learn(sheets)
-        if self._test:
-            figures |= self._test.turn_away()
+        if test := self._buying.test:
+            figures |= test.turn_away()
         if settings.bans:
             figures |= self._ban_list.advance(settings.bans, sheets)
         if self.backlog:
@@ -243,7 +210,7 @@ class Requester(mesa.Agent):
 
     def tune(self, sheets: Sheets | None) -> dict[str, float]:
         """While the tuner searches, score this round's T and post the next."""
-        if not (sheets and self._tuner and self._tuner.tasks_left > 0):
+        if not (self._tuner and self._tuner.tasks_left > 0 and sheets):
             return {}
         terms = self.payment.terms
         score, choice = self._tuner.advance(terms.threshold, sheets, self._keys, self.judges)
@@ -276,25 +243,6 @@ class Requester(mesa.Agent):
         scaled = {"min": terms.min * scale, "max": terms.max * scale}
         return terms if scale == 1 else terms.model_copy(update=scaled)
 
-    def _fit_into(self, timesheet: Timesheet) -> None:
-        """Begin only the tasks that can be finished in the time that there is."""
-        assert self.backlog
-        if self._test:
-            self._test.set_time_aside(timesheet)
-        room, crowd, self._timesheet = timesheet.room, self._crowd, timesheet
-        self._most = min(self._most, int(np.count_nonzero(room)))
-        each: Any = self._settings.task.workers or self._most
-        if self.waves:
-            each = min(self.waves.allowance, self._most)
-            room = room.clip(max=np.sort(room)[-self._most])  # a hard task needs so many to the end
-        self._capacity = capacity = rationing.capacity(room, each)
-        self._count = count = min(self._count, capacity)
-        if count:
-            self.backlog.finish(crowd.round, count, capacity, min(1 / timesheet.usual, 1))
-        if count and not self.waves:
-            keys = draws.series(self._task_stream, self.posted, count)
-            self._assigner.ration(keys, each, room, crowd.luck("dealing", self.job.roster.rows))
-
     def _make_offer(self, terms: Payment) -> None:
         task, old = self._settings.task, self._offer
         basis = terms, task.gold, task.confidence_levels
@@ -311,27 +259,6 @@ class Requester(mesa.Agent):
         self.job.offer, self._unplanned = self._offer, 0.0
         self._crowd.plans.forget_at(self.job)
 
-    def _take(self, sheets: Sheets) -> None:
-        self._in = [*self._in, sheets]
-        if self.waves and self._wave:
-            self.waves.take(self._in)
-            if self._timesheet:
-                self._timesheet.spend(sheets.worker, 1.0 if sheets.sizes is None else sheets.sizes)
-        elif self.waves and self._test:
-            self.waves.admit(self._test.mark(sheets))
-            self._most = self.waves.most
-
-    def _confidence(self, purchase: Purchase) -> Floats:
-        if self.waves:
-            return self.waves.confidence.copy()
-        assert purchase.sheets
-        rule = self.judges.in_use
-        return rule.poll(purchase.sheets, self.belief, self._ties).confidence(rule.log_odds)
-
-    @property
-    def _ties(self) -> Keys:
-        return self._keys + draws.key("ties")
-
     @property
     def _sheets_each(self) -> int:
         """Where workers choose anew in each round, it goes by those who last came."""
@@ -343,15 +270,3 @@ class Requester(mesa.Agent):
     def _gold_cost(self) -> float:
         pool = self._settings.gold_pool
         return pool.refresh * pool.price if pool and self._stock and self._stock.is_dealt else 0.0
-
-
-def _checked_order(buyer: Buyer, more: Any, purchase: Purchase) -> Ints:
-    order, name = np.asarray(0 if more is None else more), type(buyer).__name__
-    is_whole = order.dtype.kind in "biuf" and bool(
-        np.all((order >= 0) & (order == np.floor(order)))
-    )
-    if not is_whole or order.shape not in ((), purchase.bought.shape):
-        raise InputError(f"{name}.buy must return a whole number of sheets, or one for each task")
-    if not (purchase.wave or order.any()):
-        raise InputError(f"{name}.buy bought no sheet in the round's first wave")
-    return np.minimum(order, purchase.most).astype(int)

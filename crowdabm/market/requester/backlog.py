@@ -22,7 +22,7 @@ class Backlog:
         self._batches.append([round, count])
         self.size += count
 
-    def finish(self, round: int, count: int, capacity: int, first: float) -> None:
+    def finish(self, round: int, count: int, capacity: float, first: float) -> None:
         """The oldest is done at the share `first` of the round, and `capacity` would fill it."""
         self.size -= count
         waited, left = 0, count

@@ -2,7 +2,9 @@
 
 from crowdabm.rules.arrays import Ints, Keys
 from crowdabm.rules.estimation import ESTIMATORS, Estimate, Estimator
+from crowdabm.rules.estimation.known import Known
 from crowdabm.rules.fusion import FUSION_RULES, FusionRule
+from crowdabm.rules.fusion.oracle import Oracle
 from crowdabm.rules.sheets import Sheets
 from crowdabm.scenario.policy import Policy
 
@@ -34,6 +36,9 @@ class Judges:
             for name in dict.fromkeys([policy.estimator, *["mixture"] * bool(policy.compare)])
         }
         self.estimators[policy.estimator].accuracy_from = policy.accuracy_from
+        # The yardsticks, which the market shows the truth.
+        self.oracles = [rule for rule in self.rules.values() if isinstance(rule, Oracle)]
+        self.knowing = [each for each in self.estimators.values() if isinstance(each, Known)]
 
     @property
     def in_use(self) -> FusionRule:

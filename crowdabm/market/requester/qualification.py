@@ -1,5 +1,7 @@
 """The test that admits newcomers: sheets of gold alone, bought and paid for like any other."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from crowdabm.market.engine.assignment import Assigner, Assignment
@@ -36,7 +38,7 @@ class Qualification:
         wave = assigner.to_these(places, np.arange(len(places)) % tasks)
         task = self._job.offer.task
         is_gold = np.arange(task.length) >= task.questions
-        return wave._replace(asked=is_gold[:, None].repeat(len(places), axis=1))
+        return replace(wave, asked=is_gold[:, None].repeat(len(places), axis=1))
 
     def mark(self, sheets: Sheets) -> Bools:
         """For each of the roster, whether it is admitted. One who answers nothing is not."""

@@ -1,6 +1,7 @@
 """[buying]: who gets each wave, what they are asked, and how sure that leaves the requester."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -119,7 +120,7 @@ class Waves:
         if self._checks < 1:
             is_proven = self._job.column("proven", dtype=bool).take(wave.worker)
             asked[real:] = self._is_checked.take(wave.task) | ~is_proven
-        return wave._replace(asked=asked)
+        return replace(wave, asked=asked)
 
     def take(self, waves: list[Sheets]) -> None:
         """Count the last of the round's waves."""

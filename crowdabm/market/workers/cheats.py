@@ -76,6 +76,8 @@ class RandomSkipper(Cheat):
 class Mimic(RandomSkipper, kind="mimic"):
     """Guesses, but skips as often as honest workers did in the last round."""
 
+    _adapts = True
+
     @property
     def skip(self) -> float:
         return self._job.honest_skip_rate
@@ -86,7 +88,7 @@ class Learner(RandomSkipper, kind="learner"):
 
     RATES = np.array([0.5, 0.0, 1.0, 0.25, 0.75])
 
-    _learns = True
+    _adapts = True
     _trying = AtEachJob("rate in use")
     """Which of the rates is in use."""
     _trials = AtEachJob("trials of rates", (2, len(RATES)))

@@ -84,8 +84,8 @@ class Worker(Row, mesa.Agent):
     question: Question = _NoQuestion()  # type: ignore[assignment]
     """What the worker is responding to."""
     unique_id = _Id()
-    _learns: ClassVar[bool] = False
-    """Whether the built-in `step` does anything."""
+    _adapts: ClassVar[bool] = False
+    """Whether the built-in behaviour depends on how earlier rounds went."""
 
     def __init_subclass__(cls, kind: str | None = None) -> None:
         for name, value in vars(cls).items():

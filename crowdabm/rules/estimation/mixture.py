@@ -1,13 +1,13 @@
 """The mixture estimator: counts spammers without assuming that honest workers are alike."""
 
 import math
+from functools import cache
 
 import numpy as np
 
-from crowdabm.rules.arrays import Floats, Ints, Values, kernel
+from crowdabm.rules.arrays import Floats, Ints, Values, jitable, kernel
 from crowdabm.rules.estimation.estimator import Estimate, Estimator
 from crowdabm.rules.estimation.population import (
-    ACCURACIES,
     SKIP_RATES,
     Evidence,
     Population,
@@ -44,7 +44,7 @@ class Mixture(Estimator, name="mixture"):
         scores: Values = np.bincount(
             memory.right, memory.sheets * (memory.answered == length), gold + 1
         )
-        guessing = _guessing_share(scores, population.shares, length, sheets.options)
+        guessing = _guessing_share(scores, population, length, sheets.options)
         guessers, guesses = full * guessing, guesses * guessing
         right, wrong = np.dot(evidence[1:3], evidence.sheets)
         honest = len(sheets) - skippers - guessers
@@ -61,28 +61,25 @@ def _share(part: float, whole: float) -> float:
     return min(max(part / whole, 0.0), 1.0) if whole >= 0.5 else math.nan
 
 
-@kernel
 def _extremes(
     shares: Floats, evidence: Evidence, lengths: Ints, whole: int
 ) -> tuple[float, float, float, float]:
     """Skippers; sheets that would be full if whole, and their gold; and answers, in sheets."""
-    by_rate, skippers, full, gold, answers = shares.sum(axis=1), 0.0, 0.0, 0.0, 0.0
-    for pattern, length in enumerate(lengths):
-        count, answered = evidence.sheets[pattern], evidence.answered[pattern] % (whole + 1)
-        answers += count * answered / length
-        if answered == 0:
-            skippers += count * by_rate[-1] / (by_rate * SKIP_RATES**length).sum()
-        elif answered == length:
-            if length < whole:  # more of the short ones are full by luck
-                filling = by_rate * (1 - SKIP_RATES) ** length
-                count *= (filling * (1 - SKIP_RATES) ** (whole - length)).sum() / filling.sum()
-            full += count
-            gold += count * (evidence.right[pattern] + evidence.wrong[pattern])
-    return skippers, full, gold, answers
+    by_rate, answered, sheets = shares.sum(axis=1), evidence.answered % (whole + 1), evidence.sheets
+    blanking, filling = _unbroken_runs(whole) @ by_rate
+    skippers = by_rate[-1] * ((answered == 0) / blanking[lengths]) @ sheets
+    full = sheets * (answered == lengths) * (filling[whole] / filling)[lengths]  # less short luck
+    gold = full @ (evidence.right + evidence.wrong)
+    return float(skippers), float(full.sum()), float(gold), float(answered / lengths @ sheets)
 
 
-@kernel
-def _guessing_share(scores: Floats, shares: Floats, length: int, options: int) -> float:
+@cache
+def _unbroken_runs(longest: int) -> Floats:
+    """(2, length, skip rates): the chance of skipping every question, and of skipping none."""
+    return np.array([SKIP_RATES, 1 - SKIP_RATES])[:, None] ** np.arange(longest + 1)[:, None]
+
+
+def _guessing_share(scores: Floats, population: Population, length: int, options: int) -> float:
     """The likeliest share of guessers among full sheets; `scores` counts them by gold right.
 
     Some full sheets come from workers who do skip, and the partial sheets tell how many. The rest
@@ -91,44 +88,56 @@ def _guessing_share(scores: Floats, shares: Floats, length: int, options: int) -
     gold, full = len(scores) - 1, scores.sum()
     if not full:
         return 0.0
-    by_chance, chance_share, chance_mean = np.zeros(gold + 1), 0.0, 0.0
-    for level, accuracy in enumerate(rescaled(ACCURACIES, options)):
-        share = (shares[1:, level] * (1 - SKIP_RATES[1:]) ** length).sum()
-        _add_scores(by_chance, share, accuracy)
-        chance_share, chance_mean = chance_share + share, chance_mean + share * accuracy
-    always = shares[0].sum()
-    mean = (scores * np.arange(gold + 1)).sum() / (gold * full)
-    edge = (mean * (always + chance_share) - chance_mean) / always - 1 / options
+    right = np.arange(gold + 1)
+    lucky = _unbroken_runs(length)[1, length, 1:] @ population.shares[1:]
+    always = population.shares[0].sum()
+    share, by_luck = always + lucky.sum(), population.scoring(right, gold - right) @ lucky
+    mean = scores @ right / (gold * full)
+    edge = (mean * share - lucky @ population.accuracies) / always - 1 / options
     edge /= 2 - 2 / options  # on the yes/no scale
 
-    log_posterior = np.empty((len(GUESSER_SHARES), len(SPREADS)))
-    chances = np.empty(gold + 1)
-    for row, guessing in enumerate(GUESSER_SHARES):
-        centre = min(max(0.5 + edge / max(1 - guessing, 1e-9), LEAST_HONEST), 0.999)
-        for column, spread in enumerate(SPREADS):
-            reach, honest = (
-                min(spread, centre - LEAST_HONEST, 0.999 - centre),
-                always * (1 - guessing),
-            )
-            chances[:] = by_chance
-            _add_scores(chances, always * guessing, 1 / options)
-            for offset in (-reach, 0.0, reach):
-                _add_scores(chances, honest / 3, rescaled(centre + offset, options))
-            log_posterior[row, column] = math.log(SPREAD_PRIOR[column])
-            for right in range(gold + 1):
-                if scores[right]:
-                    log_posterior[row, column] += scores[right] * math.log(chances[right] + 1e-300)
-        log_posterior[row] -= 0.5 * ((centre - 0.7) / 0.15) ** 2
-    posterior = np.exp(log_posterior - log_posterior.max()).sum(axis=1)
+    fit = np.empty((len(GUESSER_SHARES), len(SPREADS)))
+    _fit_scores(fit, np.empty(gold + 1), scores, by_luck, always, edge, options)
+    posterior = np.exp(fit - fit.max()) @ SPREAD_PRIOR
     posterior[0] *= 1.25  # a crowd with no guessers at all is common
-    guessing = GUESSER_SHARES[posterior.argmax()]
-    return guessing * always / (always + chance_share)
+    return float(GUESSER_SHARES[posterior.argmax()] * always / share)
 
 
 @kernel
+def _fit_scores(
+    fit: Floats,
+    chances: Floats,
+    scores: Floats,
+    by_luck: Floats,
+    always: float,
+    edge: float,
+    options: int,
+) -> None:
+    """Fill in the scores' log-likelihood, by the share of guessers and the honest ones' spread."""
+    for row in range(len(GUESSER_SHARES)):
+        guessing = GUESSER_SHARES[row]
+        centre = min(max(0.5 + edge / max(1 - guessing, 1e-9), LEAST_HONEST), 0.999)
+        for column in range(len(SPREADS)):
+            reach = min(SPREADS[column], min(centre - LEAST_HONEST, 0.999 - centre))
+            for right in range(len(scores)):
+                chances[right] = by_luck[right]
+            _add_scores(chances, always * guessing, 1 / options)
+            for side in range(-1, 2):
+                accuracy = rescaled(centre + side * reach, options)
+                _add_scores(chances, always * (1 - guessing) / 3, accuracy)
+            total = -0.5 * ((centre - 0.7) / 0.15) ** 2
+            for right in range(len(scores)):
+                if scores[right]:
+                    total += scores[right] * math.log(chances[right] + 1e-300)
+            fit[row, column] = total
+
+
+@jitable
 def _add_scores(chances: Floats, share: float, accuracy: float) -> None:
     """Add, for each number right, a share's chance of one such result on the gold."""
-    chance = share * accuracy ** (len(chances) - 1)
-    for right in range(len(chances) - 1, -1, -1):
+    chance, odds = share, accuracy / (1 - accuracy)
+    for _ in range(len(chances) - 1):
+        chance *= 1 - accuracy
+    for right in range(len(chances)):
         chances[right] += chance
-        chance *= (1 - accuracy) / accuracy
+        chance *= odds

@@ -30,11 +30,12 @@ def _survey(
     answered: Ints, gold_right: Ints, gold_wrong: Ints, sheets: Ints, lengths: Ints
 ) -> tuple[int, int, int, float, float, float]:
     """Blank, partial and full sheets; the partial ones' skip rate and accuracy; the mean length."""
-    blank = partial = full = skips = asked = scored = 0
+    blank = partial = full = skips = asked = scored = questions = 0
     scores = 0.0
-    for pattern, count in enumerate(sheets):
-        gold_answered, own = gold_right[pattern] + gold_wrong[pattern], lengths[pattern]
-        skipped = own - answered[pattern] - gold_answered
+    for pattern in range(len(sheets)):
+        count, own = sheets[pattern], lengths[pattern]
+        gold_answered = gold_right[pattern] + gold_wrong[pattern]
+        skipped, questions = own - answered[pattern] - gold_answered, questions + count * own
         if skipped == own:
             blank += count
         elif skipped == 0:
@@ -45,7 +46,7 @@ def _survey(
             if gold_answered:
                 scored += count
                 scores += count * gold_right[pattern] / gold_answered
-    length = (lengths * sheets).sum() / sheets.sum()
+    length = questions / (blank + partial + full)
     return blank, partial, full, skips / asked, scores / scored, length
 
 

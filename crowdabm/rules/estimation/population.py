@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowdabm.rules.arrays import Floats, Ints, Values, kernel, summing_kernel
+from crowdabm.rules.arrays import Floats, Ints, Values, jitable, summing_kernel
 from crowdabm.rules.sheets import Sheets
 
 SKIP_RATES = np.array([0, 0.04, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.88, 1])
@@ -14,12 +14,13 @@ ACCURACIES = np.array([0.02, 0.2, 0.35, *np.arange(0.5, 0.96, 0.05), 0.995])
 
 MEMORY_SHEETS, MEMORY_ROUNDS = 20_000, 200
 """Evidence fades by a factor of e over this many sheets or rounds, whichever comes first."""
+PRIOR_SHEETS = 8.0
 
 
-@kernel
+@jitable
 def rescaled(accuracy: Values, options: int) -> Values:
     """The accuracy that lies as far from chance, towards 0 or 1, as this yes/no one does."""
-    return accuracy + (2 / options - 1) * np.minimum(accuracy, 1 - accuracy)
+    return accuracy + (2 / options - 1) * (0.5 - abs(accuracy - 0.5))
 
 
 def _prior() -> Floats:
@@ -27,7 +28,7 @@ def _prior() -> Floats:
     by_accuracy = np.exp(-0.5 * ((ACCURACIES - 0.73) / 0.11) ** 2) + 0.003
     sheets = np.outer(np.ones(len(SKIP_RATES)), by_accuracy)
     sheets[0, ACCURACIES == 0.5] += 0.1 * sheets.sum()
-    return 8 * sheets / sheets.sum()
+    return PRIOR_SHEETS * sheets / sheets.sum()
 
 
 PRIOR = _prior()
@@ -62,25 +63,36 @@ class Population:
         self.memory = Evidence._make([*np.empty((3, 0), int), np.empty(0)])
         counts = np.arange(sheets.length + 1)[:, None]
         lengths = [sheets.length] if sheets.asked is None else range(sheets.length, 0, -1)
-        skipping = np.vstack(
+        self._skipping = np.vstack(
             [(1 - SKIP_RATES) ** counts * SKIP_RATES ** (n - counts).clip(0) for n in lengths]
         )
-        self._tables: tuple[Floats, Floats, Floats] = (
-            skipping,
-            self.accuracies**counts,
-            (1 - self.accuracies) ** counts,
-        )
+        """(answered, skip rates): the chance of one way to answer that many."""
+        self._all_right, self._all_wrong = self.accuracies**counts, (1 - self.accuracies) ** counts
 
     def observe(self, evidence: Evidence) -> float:
         """Fade the memory, add a round and refit. Returns the share of the past that was kept."""
         kept = math.exp(-max(evidence.sheets.sum() / MEMORY_SHEETS, 1 / MEMORY_ROUNDS))
         self.memory = _merged(self.memory._replace(sheets=self.memory.sheets * kept), evidence)
-        self.shares = _fit(self.shares, *self._tables, self.memory)
+        self._fit()
         return kept
 
     def accuracy(self, answered: Ints, right: Ints, wrong: Ints) -> Floats:
         """The posterior mean accuracy of the author of each pattern."""
-        return _accuracy(self.shares, self.accuracies, *self._tables, answered, right, wrong)
+        posterior = (self._skipping @ self.shares).take(answered, axis=0)
+        posterior *= self.scoring(right, wrong)
+        return posterior @ self.accuracies / posterior.sum(axis=1)
+
+    def scoring(self, right: Ints, wrong: Ints) -> Floats:
+        """(patterns, accuracies): the chance of one way to score so."""
+        return self._all_right.take(right, axis=0) * self._all_wrong.take(wrong, axis=0)
+
+    def _fit(self) -> None:
+        """Many patterns get fewer steps: they say more each, and the next round carries on."""
+        answered, right, wrong, sheets = self.memory
+        self.shares, steps = self.shares.copy(), max(80_000 // max(len(sheets), 40), 10)
+        scratch = np.empty((2, len(self._skipping), len(ACCURACIES)))
+        patterns = answered, self.scoring(right, wrong), sheets, sheets.sum() + PRIOR_SHEETS
+        _climb(self.shares, self._skipping, *patterns, scratch, steps)
 
 
 def _merged(old: Evidence, new: Evidence) -> Evidence:
@@ -96,65 +108,41 @@ def _merged(old: Evidence, new: Evidence) -> Evidence:
 
 
 @summing_kernel
-def _by_answered(shares: Floats, skipping: Floats) -> Floats:
-    """(answered, accuracies): the shares, times the chance of one way to answer that many."""
-    joint = np.zeros((len(skipping), len(ACCURACIES)))
-    for answered in range(len(skipping)):
-        for rate in range(len(SKIP_RATES)):
-            for level in range(len(ACCURACIES)):
-                joint[answered, level] += skipping[answered, rate] * shares[rate, level]
-    return joint
-
-
-@summing_kernel
-def _fit(
+def _climb(
     shares: Floats,
     skipping: Floats,
-    all_right: Floats,
-    all_wrong: Floats,
-    evidence: Evidence,
-) -> Floats:
-    """EM, until a step raises the log posterior by less than about a hundredth.
-
-    Many patterns get fewer steps: they say more each, and the next round carries on.
-    """
-    answered, right, wrong, sheets = evidence
-    scoring = all_right[right] * all_wrong[wrong]
-    total = sheets.sum() + PRIOR.sum()
-    shares = shares.copy()
-    for _ in range(max(80_000 // max(len(answered), 40), 10)):
-        joint = _by_answered(shares, skipping)
-        pull = np.zeros_like(joint)
-        for pattern, count in enumerate(answered):
-            likelihood = 0.0
-            for level in range(len(ACCURACIES)):
+    answered: Ints,
+    scoring: Floats,
+    sheets: Floats,
+    total: float,
+    scratch: Floats,
+    steps: int,
+) -> None:
+    """EM, until a step raises the log posterior by less than about a hundredth."""
+    joint, pull = scratch[0], scratch[1]
+    rates, levels = len(SKIP_RATES), len(ACCURACIES)
+    for _ in range(steps):
+        for count in range(len(skipping)):
+            for level in range(levels):
+                chance = 0.0
+                for rate in range(rates):
+                    chance += skipping[count, rate] * shares[rate, level]
+                joint[count, level], pull[count, level] = chance, 0.0
+        for pattern in range(len(sheets)):
+            count, likelihood = answered[pattern], 0.0
+            for level in range(levels):
                 likelihood += joint[count, level] * scoring[pattern, level]
-            for level in range(len(ACCURACIES)):
-                pull[count, level] += sheets[pattern] / likelihood * scoring[pattern, level]
+            weight = sheets[pattern] / likelihood
+            for level in range(levels):
+                pull[count, level] += weight * scoring[pattern, level]
         gain = 0.0
-        for rate in range(len(SKIP_RATES)):
-            for level in range(len(ACCURACIES)):
+        for rate in range(rates):
+            for level in range(levels):
                 slope = 0.0
                 for count in range(len(skipping)):
                     slope += skipping[count, rate] * pull[count, level]
                 share = (shares[rate, level] * slope + PRIOR[rate, level]) / total
-                gain += total * (share - shares[rate, level]) ** 2 / share
-                shares[rate, level] = share
+                change = share - shares[rate, level]
+                gain, shares[rate, level] = gain + total * change * change / share, share
         if gain < 0.01:
             break
-    return shares
-
-
-@kernel
-def _accuracy(
-    shares: Floats,
-    accuracies: Floats,
-    skipping: Floats,
-    all_right: Floats,
-    all_wrong: Floats,
-    answered: Ints,
-    right: Ints,
-    wrong: Ints,
-) -> Floats:
-    posterior = _by_answered(shares, skipping)[answered] * all_right[right] * all_wrong[wrong]
-    return (posterior * accuracies).sum(axis=1) / posterior.sum(axis=1)

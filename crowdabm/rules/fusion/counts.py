@@ -54,7 +54,8 @@ class Aspt(CountRule, name="aspt"):
         honest = workers - skippers - guessers
         if not honest > 0:
             return np.ones(questions + 1)
-        return _equation_8(questions, honest, guessers, skip_rate, accuracy)
+        _equation_8(weights := np.empty(questions + 1), honest, guessers, skip_rate, accuracy)
+        return weights
 
     @staticmethod
     def if_full(length: int, options: int, workers: float, estimate: Estimate) -> float:
@@ -64,14 +65,10 @@ class Aspt(CountRule, name="aspt"):
 
 
 @kernel
-def _equation_8(
-    questions: int, honest: float, guessers: float, skip_rate: float, accuracy: float
-) -> Floats:
-    weights = np.empty(questions + 1)
-    for n in range(questions + 1):
-        crowding = guessers / (2 - 2 * skip_rate) ** n if n == questions and guessers else 0.0
-        weights[n] = 1 / (honest * accuracy**n + crowding)
-    return weights
+def _equation_8(weights: Floats, honest: float, guessers: float, skip: float, mu: float) -> None:
+    for n in range(len(weights)):
+        crowding = guessers / (2 - 2 * skip) ** n if n == len(weights) - 1 and guessers else 0.0
+        weights[n] = 1 / (honest * mu**n + crowding)
 
 
 class Oblivious(CountRule, name="oblivious"):

@@ -20,7 +20,8 @@ class Multiplicative(PaymentRule, name="multiplicative"):
         return np.array([self.terms.threshold, 1.0, 0.0])
 
     def share(self, gold: Marks) -> Floats:
-        return _fold_scores(self.scores, gold, True)
+        _fold(products := np.empty(gold.shape[1]), self.scores, gold, True)
+        return products
 
     def expected_share(self, chances: Floats) -> Floats:
         return (self.scores @ chances) ** self.gold
@@ -57,7 +58,8 @@ class Additive(PaymentRule, name="additive"):
     def share(self, gold: Marks) -> Floats:
         if not self.gold:  # nothing to hold against the sheet, as in an empty product
             return np.ones(gold.shape[1])
-        return _fold_scores(self.scores, gold, False) / self.gold
+        _fold(sums := np.empty(gold.shape[1]), self.scores, gold, False)
+        return sums / self.gold
 
     def expected_share(self, chances: Floats) -> Floats:
         return self.scores @ chances if self.gold else np.ones(chances.shape[1])
@@ -97,12 +99,11 @@ class Flat(PaymentRule, name="flat"):
 
 
 @kernel
-def _fold_scores(scores: Floats, gold: Marks, multiply: bool) -> Floats:
+def _fold(folded: Floats, scores: Floats, gold: Marks, multiply: bool) -> None:
     """Each sheet's product, or sum, of scores."""
-    folded = np.full(gold.shape[1], 1.0 if multiply else 0.0)
-    for marks in gold:
-        for sheet, mark in enumerate(marks):
-            folded[sheet] = (
-                folded[sheet] * scores[mark] if multiply else folded[sheet] + scores[mark]
-            )
-    return folded
+    for sheet in range(len(folded)):
+        folded[sheet] = multiply
+    for question in range(len(gold)):
+        for sheet in range(len(folded)):
+            score = scores[gold[question, sheet]]
+            folded[sheet] = folded[sheet] * score if multiply else folded[sheet] + score

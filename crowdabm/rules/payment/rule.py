@@ -116,7 +116,8 @@ class PaymentRule(Plugin):
         """What each sheet earns. A rule that looks beyond a sheet's gold overrides this."""
         if self.by_level:
             return self.money(self.checked_share(sheets.gold))
-        examples = np.sign(sheets.gold.take(sheets.patterns.example, axis=1))
+        examples = sheets.gold.take(sheets.patterns.example, axis=1)
+        examples = np.sign(examples) if sheets.levels > 1 else examples
         return sheets.spread(self.money(self.checked_share(examples)))
 
     def checked_pay(self, sheets: Sheets) -> Floats:
