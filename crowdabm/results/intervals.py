@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri, stdtrit
 
+from crowdabm.results.metrics import Term, term
 from crowdabm.rules.arrays import Ints, Values
 
 PER_TASK = (
@@ -53,11 +54,12 @@ def over_rounds(rounds: pd.DataFrame, steady: Container[str]) -> pd.DataFrame:
     floor, ceiling = wilson(mean[pc], weights.sum()[pc])
     if len(figures) < 20:
         low[pc], high[pc] = floor, ceiling
-    low[pc], high[pc] = np.fmin(low[pc], floor).clip(0, 1), np.fmax(high[pc], ceiling).clip(0, 1)
+    low[pc], high[pc] = np.fmin(low[pc], floor), np.fmax(high[pc], ceiling)
     is_shown = figures.columns.isin([name for name in figures if name in steady])
     is_shown &= ~_mostly_alike(figures, np.zeros(len(figures))).any() | figures.columns.isin(pc)
     bounds = {"low": low.where(is_shown), "high": high.where(is_shown)}
-    return pd.DataFrame({"mean": mean, **bounds}).rename_axis("metric")
+    table = pd.DataFrame({"mean": mean, **bounds}).rename_axis("metric").reset_index()
+    return _possible(table).set_index("metric")
 
 
 def over_runs(figures: pd.DataFrame, cell: Ints, name: str = "mean") -> pd.DataFrame:
@@ -82,8 +84,7 @@ def means(figures: pd.DataFrame, cell: Ints, tasks: pd.Series) -> pd.DataFrame:
     alike = is_share & table["low"].eq(table["high"])
     trials = tasks.groupby(cell).sum()[table["cell"][alike]].to_numpy()
     table.loc[alike, "low"], table.loc[alike, "high"] = wilson(table["mean"][alike], trials)
-    table.loc[is_share, ["low", "high"]] = table.loc[is_share, ["low", "high"]].clip(0, 1)
-    return table
+    return _possible(table)
 
 
 def shown_means(figures: pd.DataFrame, cell: Ints, tasks: pd.Series) -> pd.DataFrame:
@@ -106,9 +107,28 @@ def over_crowds(figures: pd.DataFrame, cell: Ints, tasks: pd.Series) -> pd.DataF
     for side, has_tail in {"low": skew < 0, "high": skew > 0}.items():
         reach = (table[side] - table["mean"]) * stretch.where(has_tail, 1.0).clip(lower=1.0)
         table[side] = table["mean"] + reach
-    is_share = table["metric"].map(is_pc).astype(bool)
-    table.loc[is_share, ["low", "high"]] = table.loc[is_share, ["low", "high"]].clip(0, 1)
+    return _possible(table)
+
+
+def _possible(table: pd.DataFrame) -> pd.DataFrame:
+    """No built-in figure's interval reaches below 0, and no share's above 1."""
+    terms = {name: term(name) for name in table["metric"].unique()}
+    is_share = table["metric"].isin([name for name, t in terms.items() if t.unit == "share"])
+    is_ours = table["metric"].isin([name for name, t in terms.items() if t != Term(name)])
+    table.loc[is_ours & (table["mean"] >= 0) & (table["low"] < 0), "low"] = 0.0
+    table.loc[is_share & (table["mean"] <= 1) & (table["high"] > 1), "high"] = 1.0
     return table
+
+
+def not_beaten(gaps: pd.DataFrame) -> pd.Series:
+    """Which cells may be the true best, from the `mean`, `sem` and `count` of their paired gaps.
+
+    The leader is whichever of the k cells luck favoured, so the true best faces k - 1 tests.
+    Bonferroni's bound keeps it in at least 97.5% of the time; for two cells, that is whether the
+    gap's 95% interval holds 0.
+    """
+    quantile = stdtrit(gaps["count"] - 1, 1 - 0.025 / max(len(gaps) - 1, 1))
+    return ~(gaps["mean"].abs() > quantile * gaps["sem"] + 1e-12)
 
 
 def _mostly_alike(figures: pd.DataFrame, cell: Values) -> pd.DataFrame:

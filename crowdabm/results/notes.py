@@ -1,8 +1,11 @@
 """Plain-language remarks on a result that would otherwise puzzle."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from crowdabm.results.display import count
 from crowdabm.scenario import idle_keys, paths
 from crowdabm.scenario.optional_tables import Pilot
 from crowdabm.scenario.rivals import MAIN
@@ -11,7 +14,7 @@ from crowdabm.scenario.task import Task
 if TYPE_CHECKING:
     from crowdabm.results.result import Result
 
-COLLAPSE, MOSTLY_SURE = 0.9, 0.8
+COLLAPSE, MOSTLY_DONE, MOSTLY_SURE = 0.9, 0.9, 0.8
 BORROWED = (
     "The rule in use chose the sheets, and stopped when it was sure. The rules in "
     "requester.compare are scored on those sheets; to compare fairly, sweep requester.fusion."
@@ -30,10 +33,35 @@ def borrows_sheets(settings: dict[str, Any]) -> bool:
     return in_waves and any(key == "requester.compare" and value != alone for key, value in ever)
 
 
+def planned_tasks(settings: dict[str, Any], warmup: int = 0) -> int:
+    """The tasks that a scenario would post after the warm-up."""
+    sizes = {1: settings["task"]["per_round"]}
+    for round, changes in settings.get("schedule", {}).items():
+        if size := {key.lower(): new for key, new in changes.items()}.get("task.per_round"):
+            sizes[int(round)] = int(size)
+    edges = np.clip([*sorted(sizes), settings["rounds"] + 1], warmup + 1, settings["rounds"] + 1)
+    return int(np.diff(edges) @ [sizes[round] for round in sorted(sizes)])
+
+
+def trouble(figures: Mapping[Any, Any], done: float, planned: float, ending: str | None) -> str:
+    """What makes a market's Pc and cost misleading, if anything does, as part of a sentence."""
+    found = []
+    if done < MOSTLY_DONE * planned:
+        cause, is_named, _ = (ending or "").partition(":")
+        why = f", on a budget of ${figures['budget']:,.10g}" if figures.get("budget", 0) > 0 else ""
+        why = f", as {cause.lower()}" if is_named else why
+        found.append(f"only {done:,.0f} of {count(round(planned), 'task')} get done{why}")
+    if (skipped := figures.get("skip_rate", 0)) > COLLAPSE:
+        found.append(f"the market collapses: honest workers skip {skipped:.0%} of the questions")
+    elif (wasted := figures.get("spammer_spending", 0)) > COLLAPSE:
+        found.append(f"the market collapses: {wasted:.0%} of the pay goes to spammers")
+    return ", and ".join(found)
+
+
 def remarks(result: "Result") -> Iterator[str]:
     if result.ending:
-        planned = result.settings["rounds"]
-        yield f"Stopped after {len(result.rounds):,} of {planned:,} rounds. {result.ending}"
+        planned = count(result.settings["rounds"], "round")
+        yield f"Stopped after {len(result.rounds):,} of {planned}. {result.ending}"
     if short := result.provenance.get("replicates_cut_short"):
         yield (
             f"{short:,} of the {result.provenance['replicates']:,} fresh crowds stopped early. "
@@ -48,7 +76,7 @@ def remarks(result: "Result") -> Iterator[str]:
     if not result.has_work:
         return
     if idle := int((result.rounds["tasks"] == 0).sum()):
-        yield f"The market stood idle for {idle:,} rounds, waiting for workers or money."
+        yield f"The market stood idle for {count(idle, 'round')}, waiting for workers or money."
     if result.rounds["skip_rate"].isna().all():
         yield "No honest worker handed in a sheet, so the true skip rate and accuracy are missing."
     elif result.rounds["skip_rate"].mean() > COLLAPSE:
@@ -78,7 +106,7 @@ def _lapsed_backlogs(result: "Result") -> Iterator[str]:
         return
     for name, rows in result.requesters.groupby("requester", sort=False):
         if lapsed := rows["backlog"].shift()[rows["backlog"].isna()].sum():
-            yield f"{lapsed:,.0f} waiting tasks of {name} lapsed when labour.hours ended."
+            yield f"{count(int(lapsed), 'waiting task')} of {name} lapsed when labour.hours ended."
 
 
 def _growing_backlogs(result: "Result") -> Iterator[str]:
@@ -123,13 +151,14 @@ def _missing_estimates(result: "Result") -> Iterator[str]:
     weighing = {"aspt", "oblivious", "exclude"} & {requester["fusion"], *requester["compare"]}
     if requester["estimator"] != "paper" or not weighing:
         return
+    total = count(len(rounds), "round")
     if blind := int(rounds["skip_rate_est"].isna().sum()):
         yield (
-            f"In {blind:,} of {len(rounds):,} rounds no sheet was partly answered, so the paper "
+            f"In {blind:,} of {total} no sheet was partly answered, so the paper "
             "estimator had nothing to go on and the papers' rules gave every answer a weight of 1."
         )
     if unscored := int(rounds["accuracy_est"].isna().sum()) - blind:
         yield (
-            f"In {unscored:,} of {len(rounds):,} rounds accuracy could not be estimated from "
+            f"In {unscored:,} of {total} accuracy could not be estimated from "
             f"{requester['accuracy_from']}, so the papers' rules gave every answer a weight of 1."
         )

@@ -5,20 +5,22 @@ from collections.abc import Sequence
 from textwrap import fill
 from typing import Any
 
+import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 from matplotlib.transforms import ScaledTranslation
 
 from crowdabm.errors import InputError
-from crowdabm.ui import glossary
+from crowdabm.results.metrics import term
 
 COLOURS: Sequence[Any] = (
     "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555", "#7b3294",
     *map(colormaps["tab20b"], range(0, 20, 2)),
 )  # fmt: skip
 LEGEND_ENTRIES = 14
-LINE = 52
+LINE = 56
 """The letters of a legend that fit across a plot."""
 POINTS = 200
 """Longer runs are drawn as means over stretches of rounds."""
@@ -49,14 +51,33 @@ def axes(ax: Axes | None, title: str, xlabel: str, ylabel: str) -> Axes:
 
 def in_units(axis: Any, column: str, gap: bool = False) -> None:
     """Tick an axis in a figure's unit. A `gap` between shares is in points."""
-    unit = glossary.term(column).unit
+    unit = term(column).unit
 
     def text(value: float, _: object) -> str:
         number = f"{round(abs(value) * (100 if unit == 'share' else 1), 9):,.10g}"
+        if unit == "money" and number[-2:-1] == ".":
+            number += "0"
+        if unit == "share" and not gap and not -1e-9 < value < 1 + 1e-9:
+            return ""
         sign = "" if number == "0" else "−" if value < 0 else "+" * gap
         return sign + r"\$" * (unit == "money") + number + "%" * (unit == "share" and not gap)
 
     axis.set_major_formatter(FuncFormatter(text))
+
+
+def stretched(by_round: Any) -> Any:
+    """A series or table by round, as no more than `POINTS` means over stretches of rounds."""
+    stretch = np.arange(len(by_round)) * POINTS // len(by_round)
+    rounds = by_round.index.to_series().groupby(stretch).mean()
+    return by_round.groupby(stretch).mean().set_axis(rounds)
+
+
+def over_rounds(ax: Axes, by_round: Any, label: object, **style: Any) -> None:
+    """A line, with markers where it is short or has gaps."""
+    values = stretched(by_round)
+    marker = "o" if values.count() < max(15, len(values)) else None
+    ax.plot(values.index, values, label=plain(label), marker=marker, markersize=3, **style)
+    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
 
 
 def from_zero(ax: Axes) -> Axes:
@@ -71,6 +92,7 @@ def legend(ax: Axes) -> Axes:
     """A legend below the plot, where it hides nothing and leaves it a phone's full width."""
     handles, labels = ax.get_legend_handles_labels()
     if handles:
+        _reveal(ax, [line for line in handles[:LEGEND_ENTRIES] if isinstance(line, Line2D)])
         hidden = len(handles) - LEGEND_ENTRIES
         ticks = ax.get_xticklabels()
         slant = max((len(tick.get_text()) for tick in ticks if tick.get_rotation()), default=0)
@@ -89,3 +111,19 @@ def legend(ax: Axes) -> Axes:
             fontsize=9,
         )
     return ax
+
+
+def _reveal(ax: Axes, lines: list[Line2D]) -> None:
+    """Thicken a line that a later one would hide, so that it shows on both sides."""
+    near = 0.01 * np.ptp(ax.get_ylim())
+    for number, line in reversed(list(enumerate(lines))):
+        own = np.asarray(line.get_xydata())
+        for above in lines[number + 1 :]:
+            other = np.asarray(above.get_xydata())
+            is_alike = above.get_transform() == line.get_transform() and other.shape == own.shape
+            if not (is_alike and len(own)):
+                continue
+            meets = (abs(own - other) <= (1e-9, near)).all(axis=1)
+            if meets.all() or np.count_nonzero(meets[1:] & meets[:-1]) > 0.3 * len(own):
+                line.set_linewidth(max(line.get_linewidth(), above.get_linewidth() + 1.5))
+                line.set_markersize(max(line.get_markersize(), above.get_markersize() + 2))

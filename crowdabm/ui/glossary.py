@@ -1,72 +1,11 @@
-"""Each figure's plain name, meaning and unit, and the words that a page must define."""
+"""How pages write figures and settings, and the words that they must define."""
 
 import math
 import re
 from collections.abc import Iterator, Mapping
-from typing import Literal, NamedTuple
 
+from crowdabm.results.metrics import FIGURES, term
 
-class Term(NamedTuple):
-    name: str
-    unit: Literal["share", "money", "number"] = "number"
-    better: Literal[-1, 0, 1] = 0
-    """1 where a requester wants more of it, -1 where less, and 0 where that depends."""
-    meaning: str = ""
-    """Left out where the name says it all."""
-
-
-FIGURES = {
-    "pc": Term("Pc", "share", 1, "The share of tasks that end up in the right class."),
-    "pc_balanced": Term("balanced Pc", "share", 1, "Pc with each class counted equally."),
-    "cost_per_task": Term("cost per task", "money", -1),
-    "cost": Term("cost per round", "money", -1),
-    "delay": Term("rounds to finish a task", "number", -1),
-    "backlog": Term("tasks left waiting", "number", -1),
-    "bid": Term("pay under the deadline, as a multiple"),
-    "sheets_per_task": Term("sheets per task", "number", -1),
-    "sure": Term("tasks that stopped sure", "share", 1, "Those that reached buying.confidence."),
-    "sure_right": Term("Pc of the sure tasks", "share", 1),
-    "gold_share": Term("questions that are gold", "share"),
-    "busiest": Term("busiest worker's load, over the mean"),
-    "work_gini": Term("Gini of sheets, all active workers"),
-    "earnings_gini": Term("Gini of pay, all active workers"),
-    "turned_away": Term("workers who failed the test so far"),
-    "honest_wage": Term("honest workers' hourly pay", "money"),
-    "shirking": Term("strategic workers who shirk", "share", -1),
-    "spammer_wage": Term("spammers' hourly pay", "money", -1),
-    "guessers": Term("guessers per task", "number", -1),
-    "spammer_spending": Term("payouts that go to spammers", "share", -1),
-    "participation": Term("workers who take part", "share"),
-    "gini": Term("Gini of earnings"),
-    "no_bonus": Term("sheets with no bonus", "share"),
-    "effort": Term("honest workers' effort", meaning="Time taken, as a multiple of the usual."),
-    "threshold": Term("posted T"),
-    "leaked": Term("gold that has leaked", "share", -1),
-    "banned": Term("workers banned so far"),
-    "banned_honest": Term("honest workers banned so far", "number", -1),
-    "skip_rate": Term("skip rate", "share", 0, "The share of questions that honest workers skip."),
-    "accuracy": Term("honest workers' accuracy", "share", 1),
-    "skippers": Term("skippers per task"),
-    "tasks": Term("tasks done per round"),
-    "sheets": Term("sheets per round"),
-    "questions_per_task": Term("questions per task", "number", -1),
-    "payouts": Term("payouts per round", "money", -1),
-    "fees": Term("fees per round", "money", -1),
-    "gold_cost": Term("cost of new gold per round", "money", -1),
-    "gold_fused_right": Term("gold fused right", "share", 1),
-    "hours": Term("hours worked per round"),
-    "wait": Term("rounds that a task waits", "number", -1),
-    "arrivals": Term("newcomers per round"),
-    "comebacks": Term("banned workers who return, per round"),
-    "scale": Term("pay, as a multiple of the scenario's"),
-}
-_FAMILIES = {
-    "pc_(.+)": Term("Pc by {}", "share", 1),
-    "pay_(.+)": Term("pay per sheet ({})", "money"),
-    "wage_(.+)": Term("hourly pay ({})", "money"),
-    "answered_(.+)": Term("questions answered ({})", "share"),
-    "active_(.+)": Term("active workers ({})"),
-}
 WORDS = {
     "task": "One item to be put in its class, such as a photo to label.",
     "round": "One batch of tasks: posted, answered, paid for and decided.",
@@ -81,13 +20,19 @@ WORDS = {
     "seed": "The number that fixes a run's random draws.",
     "95% interval": "The range in which the true mean lies, with 95% confidence.",
     "$": "Money is in the scenario's own currency. The defaults read as dollars.",
-    "T": "payment.threshold. Pay is set so that it pays to answer when surer than this, and "
-    "otherwise to skip.",
+    "T": "The posted threshold. It pays to answer when surer than T, and otherwise to skip.",
     "t*": "How sure a worker must be before it answers. Fear of a loss raises it above T.",
     "fusion rule": "How the workers' answers to a task are combined into one class.",
-    "aspt": "A weighted vote that allows for skipping and for spammers.",
-    "bayes": "A vote that learns from earlier rounds how far to trust each kind of sheet.",
+    "aspt": "A fusion rule: a weighted vote that allows for skipping and for spammers.",
+    "bayes": "A fusion rule that learns how far to trust each kind of sheet.",
+    "majority": "A vote in which every answer counts the same.",
+    "reputation": "A fusion rule that learns how far to trust each worker.",
+    "oblivious": "A weighted vote that takes no account of spammers.",
+    "exclude": "A weighted vote that drops each sheet with no skip, as a guesser's.",
+    "forced": "A majority vote in which a skip becomes a guess.",
+    "oracle": "A ceiling to compare with: a vote that is told how good each worker truly is.",
     "multiplicative": "Pay that grows with each right gold answer; one wrong loses the bonus.",
+    "shirk": "To stop looking at the questions, where that pays better.",
     "estimator": "How the requester works out what its crowd is like, from the sheets alone.",
     "Gini": "Inequality, from 0 (all get the same) to 1 (one gets everything).",
     "recall": "The share of a class's tasks that are put in it.",
@@ -99,24 +44,31 @@ WORDS = {
     "the luck. Judge a gap by this, not by whether two intervals overlap.",
     "warm-up": "The first rounds of a run, which are left out of its means.",
 } | {each.name: each.meaning for each in FIGURES.values() if each.meaning}
-
-
-def term(column: str) -> Term:
-    """That of any column of a run. A user's own metric goes by its own name."""
-    if column in FIGURES:
-        return FIGURES[column]
-    figure, _, source = column.rpartition("_")
-    if figure in FIGURES and source in ("est", "mixture"):
-        how = "estimated" if source == "est" else "by the mixture estimator"
-        return Term(f"{FIGURES[figure].name}, {how}", FIGURES[figure].unit)
-    for pattern, family in _FAMILIES.items():
-        if found := re.fullmatch(pattern, column, re.DOTALL):
-            return family._replace(name=family.name.format(found[1]))
-    return Term(column)
+SETTINGS = {
+    "payment.threshold": "T",
+    "payment.max": "most pay for a sheet, $",
+    "payment.min": "least pay for a sheet, $",
+    "requester.budget": "budget, $",
+    "requester.fusion": "fusion rule",
+    "task.gold": "gold questions a sheet",
+    "task.workers": "sheets per task",
+    "count": "workers",
+}
 
 
 def name(column: str) -> str:
     return term(column).name
+
+
+def title(column: str) -> str:
+    """A figure's name, for a heading that must stand alone."""
+    return "Tasks put in the right class (Pc)" if column == "pc" else capital(name(column))
+
+
+def setting(key: str) -> str:
+    """A dotted key, after its plain name if it has one."""
+    found = (words for end, words in SETTINGS.items() if f".{key}".lower().endswith(f".{end}"))
+    return next((f"{words} ({key})" for words in found), key)
 
 
 def capital(text: str) -> str:
@@ -130,13 +82,14 @@ def figure(
 
     A `gap` is a difference between two values. There are enough decimals to tell the ends apart.
     """
-    if math.isnan(mean):
-        return "missing"
-    unit, values = term(column).unit, [mean, low, high]
+    if not math.isfinite(mean):
+        return "missing" if math.isnan(mean) else str(mean)
+    unit, values = term(column).unit, [float(mean), float(low), float(high)]
     if unit == "share":
-        values = [100 * (each if gap else min(max(each, 0), 1)) for each in values]
-    size = abs(values[0]) or abs(values[2])
-    digits = 1 if unit == "share" else 2 if not 0 < size < 1 else min(2 - _magnitude(size), 6)
+        is_bounded = not gap and 0 <= mean <= 1
+        values = [100 * (min(max(each, 0), 1) if is_bounded else each) for each in values]
+    size = max(map(abs, values)) if gap else abs(values[0]) or abs(values[2])
+    digits = 1 if unit == "share" else 2 if not 0 < size < 1 else min(2 - gap - _magnitude(size), 6)
     if unit != "share" and size >= 1000:
         digits = 0
     if 0 < (width := values[2] - values[1]) < math.inf:

@@ -9,19 +9,20 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from io import BytesIO
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-import matplotlib
 import pandas as pd
 from jinja2 import Environment, PackageLoader
 from markupsafe import Markup
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from crowdabm.results import files
 from crowdabm.ui import glossary
 
-Plot = Callable[[Axes], object]
+if TYPE_CHECKING:  # a command that prints a finding and draws nothing need not load these
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+Plot = Callable[["Axes"], object]
 """Draws on the axes that it is given."""
 Tone = Literal["holds", "partly", "fails"]
 
@@ -36,7 +37,8 @@ class Step(NamedTuple):
 
 def step(sentence: str, *arguments: object) -> Step:
     """What to do next, with the arguments of the `crowdabm` command that does it."""
-    return Step(sentence, shlex.join(["crowdabm", *map(str, arguments)]))
+    words = (f"./{a}" if isinstance(a, Path) and str(a)[0] == "-" else str(a) for a in arguments)
+    return Step(sentence, shlex.join(["crowdabm", *words]))
 
 
 @dataclass
@@ -98,8 +100,10 @@ def write_page(
     return Page(title, [lead], None, sections).write(path, overwrite)
 
 
-def draw(plot: Plot) -> Figure:
+def draw(plot: Plot) -> "Figure":
     """At a size whose text can be read on a phone."""
+    from matplotlib.figure import Figure
+
     figure = Figure(figsize=(4.8, 3.4), layout="constrained")
     plot(ax := figure.subplots())
     if legend := ax.get_legend():
@@ -108,8 +112,10 @@ def draw(plot: Plot) -> Figure:
     return figure
 
 
-def svg(figure: Figure) -> str:
+def svg(figure: "Figure") -> str:
     """The figure as SVG. Its text stays text, so the reader's fonts supply any script."""
+    import matplotlib
+
     buffer = BytesIO()
     style: Any = {"svg.fonttype": "none", "svg.hashsalt": "crowdabm"}
     with matplotlib.rc_context(style), _any_script():

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from time import monotonic
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -27,7 +28,8 @@ def say(text: str, style: str | None = None) -> None:
 
 def lead(page: "Page") -> None:
     """Print the finding that the page opens with."""
-    say(" ".join(page.finding), style="bold")
+    for sentence in page.finding:
+        say(sentence, style="bold")
     say("")
 
 
@@ -68,8 +70,20 @@ def progress(label: str) -> Iterator[Callable[[int, int], None]]:
     """A progress bar on standard error. Call what it yields with the steps done and planned."""
     console = _console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    # A refreshing thread would keep a sweep's workers from being forked.
     with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
+        *columns,
+        console=console,
+        auto_refresh=False,
+        transient=True,
+        disable=not console.is_terminal,
     ) as bar:
-        task = bar.add_task(label, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+        task, drawn = bar.add_task(label, total=None), 0.0
+
+        def show(done: int, total: int) -> None:
+            nonlocal drawn
+            if monotonic() > drawn + 0.1:
+                bar.update(task, completed=done, total=total, refresh=True)
+                drawn = monotonic()
+
+        yield show

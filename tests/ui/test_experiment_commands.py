@@ -108,9 +108,9 @@ def test_sensitivity_writes_indices_and_a_plot():
     pytest.importorskip("SALib")
     ranges = ["--vary", f"{T}=0.2:0.7", "--vary", "payment.max=0.1:1"]
     result = invoke("sensitivity", *ranges, "--samples", "16", "--out", "out")
-    assert re.search(r"payment.max +0.1 to 1 +0.00 +0.00", result.output)  # pay moves no choice
+    assert re.search(r"payment.max +0.1 to 1 +0.0% +0.0%", result.output)  # pay moves no choice
     assert "cost" in set(files.read_csv(Path("out/indices.csv"))["metric"])
-    assert "What moves pc" in Path("out/report.html").read_text(encoding="utf-8")
+    assert "What moves Pc" in Path("out/report.html").read_text(encoding="utf-8")
 
 
 def test_optimize_states_its_floor_and_writes_the_winner():

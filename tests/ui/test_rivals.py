@@ -15,7 +15,7 @@ def test_the_report_says_who_works_for_whom_and_at_what_cost_and_delay(tmp_path)
     strict = result.requesters.query("requester == 'strict'")
     figures, hands = (t.set_index("requester") for t in digest.rival_tables(result).values())
     assert (
-        figures["Pc"]["strict"] == f"{strict['pc'] @ strict['tasks'] / strict['tasks'].sum():.4f}"
+        figures["Pc"]["strict"] == f"{strict['pc'] @ strict['tasks'] / strict['tasks'].sum():.1%}"
     )
     assert hands["spammers"]["strict"] == f"{strict['active_spammers'].mean():.1f}"
     plt.switch_backend("agg")

@@ -19,14 +19,15 @@ QUICK = ("--set", "rounds=3", "--set", "task.per_round=50")
 def test_a_run_shows_a_summary_and_writes_a_result_that_repeats(command):
     status, output, _ = command("run", *QUICK, "--seed", 4)
     assert status == 0
-    assert output.startswith("On average over 20 fresh crowds, aspt puts")
-    assert re.search(r"aspt \(in use\) +0\.\d+ \[0\.\d+, 0\.\d+\] +0\.\d+", output)
-    assert re.search(r"guessers/task( +\d+\.\d+( \[.*?\])?){3}", output)
+    assert output.splitlines()[1].startswith("On average over 20 fresh crowds, the share of")
+    assert re.search(r"aspt \(in use\) +[\d.]+% \[[\d.]+%, [\d.]+%\] +[\d.]+%", output)
+    assert re.search(r"guessers per task( +\d+\.\d+( \[.*?\])?){3}", output)
     first = Path("outputs/run-1")
     assert ca.Result.load(first).scenario.seed == 4
     command("run", first / "scenario.toml", "--out", "again")
     for table in ("rounds.csv", "workers.csv", "population.csv", "scenario.toml", "report.html"):
-        assert (first / table).read_bytes() == Path("again", table).read_bytes()
+        moved = (first / table).read_bytes().replace(bytes(first), b"again")
+        assert moved == Path("again", table).read_bytes()
 
 
 def test_no_result_is_overwritten_unasked(command):
@@ -88,7 +89,7 @@ def test_names_stay_text_in_the_terminal_the_page_and_its_plots(command):
     page = Path("outputs/odd-1/report.html").read_text("utf-8")
     payouts = base64.b64decode(re.findall('base64,([^"]+)', page)[1]).decode()
     assert "<script" not in page + payouts
-    assert not re.search(r'(src|href)="(?!data:)', page)
+    assert not re.search(r'(src|href)="(?!data:|#)', page)
     for name in names:
         assert name in output
         assert name in html.unescape(page)
@@ -101,7 +102,7 @@ def test_the_report_gains_a_plot_for_each_loop_that_is_on(tmp_path):
         return set(re.findall('alt="(.*?)"', page.read_text("utf-8")))
 
     plain = titles({})
-    assert len(plain) == 4
+    assert len(plain) == 5
     assert titles({"effort": {}, "gold_pool": {}}) - plain == {"Effort", "Leaked gold"}
     assert (
         len(titles({"labour": {}, "bans": {}, "tuning": {}, "requester.budget": 1e6}) - plain) == 6
@@ -156,7 +157,7 @@ def test_a_plot_of_a_part_that_is_off_says_so():
 
 def test_with_one_replicate_the_figures_are_said_to_be_for_one_crowd(command):
     _, output, _ = command("run", *QUICK, "--replicates", 1)
-    assert output.startswith("For this one crowd")
+    assert output.splitlines()[1].startswith("For this one crowd")
     assert "For this one crowd" in Path("outputs/run-1/report.html").read_text("utf-8")
     assert not Path("outputs/run-1/population.csv").exists()
 

@@ -12,11 +12,25 @@ def audit(
     scenario = options.load_scenario(file, changes, seed)
 
     from crowdabm.experiments.audit import audit as audited
+    from crowdabm.scenario.toml import format_value
     from crowdabm.ui import digest, terminal
+    from crowdabm.ui.page import Page, step
+    from crowdabm.ui.reports.next_step import repeated
 
     found = audited(scenario)
-    terminal.say(found.verdict, style="bold")
-    terminal.say("")
+    remedy = found.remedies[0][0] if found.remedies else {}
+    changes = [*(changes or ()), *(f"{key}={format_value(new)}" for key, new in remedy.items())]
+    next_step = step(
+        "See what the first of those changes does to Pc and cost."
+        if remedy
+        else "See the Pc and cost that these terms give.",
+        "run",
+        *filter(None, [file]),
+        *repeated("--set", changes),
+        *repeated("--seed", None if seed is None else [seed]),
+        *repeated("--plugin", plugins),
+    )
+    page = Page("An audit", [found.verdict], next_step, notes=found.notes)
+    terminal.lead(page)
     terminal.show_table("What each strategy earns", digest.strategies(found))
-    for note in found.notes:
-        terminal.say(note)
+    terminal.close(page)

@@ -1,3 +1,4 @@
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -14,4 +15,6 @@ def new(file: Annotated[Path, Argument(help="Where to write it.")] = Path("marke
         raise InputError(f"{file} already exists; choose another name")
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_text(starting_file(), encoding="utf-8")
-    print(f"Wrote {file}. Edit it, then pass it to `crowdabm run`.")
+    argument = shlex.quote(f"./{file}" if str(file).startswith("-") else str(file))
+    print(f"Wrote the default market to {file}, with each key explained.")
+    print(f"Next: Edit it, then run it.\n  crowdabm run {argument}")

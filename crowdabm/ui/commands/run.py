@@ -42,7 +42,7 @@ def run(
     from crowdabm.results.display import count
     from crowdabm.results.result import FILES, Result
     from crowdabm.ui import digest, terminal
-    from crowdabm.ui.reports.run import write_report
+    from crowdabm.ui.reports.run import page
 
     replicates = running.checked_replicates(
         usual_count(scenario) if replicates is None else replicates
@@ -62,7 +62,7 @@ def run(
             kept = getattr(error, "result", None)
             if isinstance(kept, Result) and len(kept.rounds):
                 kept.save(folder, overwrite)
-                write_report(kept, folder / "report.html")
+                page(kept, folder, plugins).write(folder / "report.html")
                 rounds = f"{len(kept.rounds):,} of {count(scenario.rounds, 'round')}"
                 terminal.say(f"Stopped after {rounds}, which are in {folder}.", style="yellow")
             elif not out:
@@ -70,13 +70,12 @@ def run(
                     folder.rmdir()  # only if it is still empty
             raise
         result.save(folder, overwrite)
-        report = write_report(result, folder / "report.html")
-    terminal.say(digest.finding(result), style="bold")
-    terminal.say("")
+        shown = page(result, folder, plugins)
+        report = shown.write(folder / "report.html")
+    terminal.lead(shown)
     for title, table in digest.tables(result).items():
         terminal.show_table(title, table)
-    for note in digest.notes(result):
-        terminal.say(note, style="yellow")
+    terminal.close(shown)
     written = "Tables, scenario and answer log" if log else "Tables and scenario"
     terminal.say(f"{written} are in {folder}. Open {report}")
     if stop.is_set():

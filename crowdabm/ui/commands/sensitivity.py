@@ -34,12 +34,11 @@ def sensitivity(
 
     with shared.watched() as on_progress:
         result = analyse(**arguments, on_progress=on_progress)
-    shown = metrics or [result.metric]
-    for metric in shown:
+    report.keep(result)
+    page = report.page(result, metrics or (), plugins)
+    terminal.lead(page)
+    for metric in metrics or [result.metric]:
         if not result.obstacle(metric):
-            terminal.show_table(f"Shares of the variance of {metric}", report.table(result, metric))
-    shared.finish(
-        result.sweep,
-        report.notes(result, shown),
-        lambda path: report.write_sensitivity_report(result, path, shown, overwrite=True),
-    )
+            terminal.show_table(report.heading(metric), report.table(result, metric))
+    terminal.close(page)
+    shared.finish(result.sweep, [], lambda path: page.write(path, overwrite=True))

@@ -63,19 +63,19 @@ def sweep(
 
     from crowdabm.experiments.sweep import sweep as run_sweep
     from crowdabm.ui import terminal
-    from crowdabm.ui.reports import sweep as sweep_report
+    from crowdabm.ui.reports import sweep as report
 
     with shared.watched() as on_progress:
         study = run_sweep(**arguments, on_progress=on_progress)
-    shown = metrics or sweep_report.usual_metrics(study, arguments.get("metric", "pc"))
-    shown = sweep_report.with_companions(study, shown)
-    against = arguments.get("baseline")
-    for title, table in sweep_report.tables(study, shown, against, TERMINAL_ROWS).items():
+    shown = metrics or report.usual_metrics(study, arguments.get("metric", "pc"))
+    shown = report.with_companions(study, shown)
+    whole, against = study.with_others(), arguments.get("baseline")
+    report.keep(whole, shown, against)
+    page = report.page(whole, shown, against, plugins)
+    terminal.lead(page)
+    if study.others:
+        terminal.say("That counts earlier sweeps' runs in the folder. This one's own are:")
+    for title, table in report.tables(study, shown, against, TERMINAL_ROWS).items():
         terminal.show_table(title, table)
-    shared.finish(
-        study,
-        study.notes,
-        lambda path: sweep_report.write_sweep_report(
-            study.with_others(), path, shown, against, overwrite=True
-        ),
-    )
+    terminal.close(page)
+    shared.finish(study, [], lambda path: page.write(path, overwrite=True))

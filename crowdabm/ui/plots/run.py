@@ -1,36 +1,45 @@
 """Plots of a run. Each takes a result and optional matplotlib axes, and returns the axes."""
 
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from crowdabm.errors import InputError
 from crowdabm.results.notes import borrows_sheets
 from crowdabm.results.result import Result
 from crowdabm.scenario.task import Task
 from crowdabm.ui.digest import by_class, is_uneven, named
-from crowdabm.ui.drawing import POINTS, axes, colour, from_zero, legend, plain
+from crowdabm.ui.drawing import (
+    POINTS,
+    axes,
+    colour,
+    from_zero,
+    in_units,
+    legend,
+    over_rounds,
+    plain,
+)
+from crowdabm.ui.glossary import name
+from crowdabm.ui.page import Plot
 from crowdabm.ui.plots import rivals
 
 
 def pc(result: Result, ax: Axes | None = None) -> Axes:
     """Pc over rounds, by fusion rule."""
-    whose = f", on {plain(result.settings['requester']['fusion'])}'s sheets"
-    title = f"Pc by rule{whose}" if borrows_sheets(result.settings) else None
-    return _by_name(result, ax, "pc_", title or "Correct classification, by rule", "Pc")
+    whose = f", on {result.settings['requester']['fusion']}'s sheets"
+    title = "Tasks put in the right class, by fusion rule" + whose * borrows_sheets(result.settings)
+    return _by_name(result, ax, "pc_", title, "Pc", zero=False)
 
 
 def recall(result: Result, ax: Axes | None = None) -> Axes:
     """The share of each class's tasks that each rule puts in it."""
     if result.classes is None:
         raise InputError("this result was saved without its classes; run its scenario again")
-    ax, table = (
-        axes(ax, "Recall, by class and rule", "class", "share found"),
-        by_class(result, "recall"),
-    )
+    ax = axes(ax, "How well each class is found, by fusion rule", "class", "recall")
+    table = by_class(result, "recall")
+    in_units(ax.yaxis, "pc")
     if len(table) > 16:
         ax.set_xlabel("classes, from the worst found to the best")
     for number, rule in enumerate(table):
@@ -49,32 +58,36 @@ def recall(result: Result, ax: Axes | None = None) -> Axes:
 
 def payouts(result: Result, ax: Axes | None = None) -> Axes:
     """Mean pay per sheet over rounds, by group."""
-    return from_zero(_by_name(result, ax, "pay_", "Payouts, by group", "mean pay per sheet"))
+    return _by_name(result, ax, "pay_", "What each group is paid", "mean pay per sheet")
 
 
 def answering(result: Result, ax: Axes | None = None) -> Axes:
     """The share of questions answered over rounds, by group."""
-    ax = _by_name(result, ax, "answered_", "Who answers", "share of questions answered")
-    ax.set_ylim(-0.03, 1.03)
-    return ax
+    return _by_name(result, ax, "answered_", "Who answers, and who skips", "questions answered")
 
 
 def spammers(result: Result, ax: Axes | None = None) -> Axes:
     """Estimated against true numbers of skippers and guessers."""
-    ax = axes(ax, "Spammers, estimated and true", "round", "sheets per task")
+    ax = axes(
+        ax,
+        "How many spammers there are, and how many the requester sees",
+        "round",
+        "sheets per task",
+    )
     estimator = result.settings["requester"]["estimator"]
     for number, kind in enumerate(["skippers", "guessers"]):
         shade = colour(number)
         _line(ax, result, kind, f"{kind}, true", color=shade, linewidth=4, alpha=0.35)
-        _line(ax, result, f"{kind}_est", f"{kind}, {estimator}", color=shade)
+        _line(ax, result, f"{kind}_est", f"{kind}, {estimator} estimate", color=shade)
         if estimator != "mixture":
-            _line(ax, result, f"{kind}_mixture", f"{kind}, mixture", color=shade, linestyle=":")
+            _line(ax, result, f"{kind}_mixture", f"{kind}, mixture", color=shade, ls=":")
     return legend(from_zero(ax))
 
 
 def thresholds(result: Result, ax: Axes | None = None) -> Axes:
     """Each group's spread of t*, against the posted T."""
-    ax = axes(ax, "Workers' thresholds, against T", "t*", "share of the group at or below")
+    ax = axes(ax, "How sure workers must be to answer", "own cut-off, t*", "workers at or below it")
+    in_units(ax.yaxis, "pc")
     for number, group in enumerate(named(result, "pay_")):
         own = result.workers["threshold"][result.workers["group"] == group].dropna()
         if len(own):
@@ -86,25 +99,24 @@ def thresholds(result: Result, ax: Axes | None = None) -> Axes:
     posted = result.posted_threshold
     ax.axvline(posted, color="black", linestyle="--", label=f"T = {posted:g}")
     options = Task.from_dict(result.settings["task"]).options
-    label = f"1/{options}: a spammer\nguesses below it".replace("1/2:", "½:")
-    ax.axvline(1 / options, color="grey", linestyle=":", label=label)
+    ax.axvspan(-1, 1 / options, color="grey", alpha=0.12, lw=0, label="a spammer here guesses")
     ax.set(xlim=(-0.02, 1.02), ylim=(0, 1.03))
     return legend(ax)
 
 
 def participation(result: Result, ax: Axes | None = None) -> Axes:
     """Active workers over rounds, by group."""
-    return from_zero(_by_name(result, ax, "active_", "Who takes part", "active workers"))
+    return _by_name(result, ax, "active_", "Who takes part", "active workers")
 
 
 def wages(result: Result, ax: Axes | None = None) -> Axes:
     """Hourly pay over rounds, by group."""
-    return from_zero(_by_name(result, ax, "wage_", "Hourly pay, by group", "pay per hour"))
+    return _by_name(result, ax, "wage_", "Hourly pay, by group", "pay per hour")
 
 
 def fairness(result: Result, ax: Axes | None = None) -> Axes:
     """The Gini coefficient, sheets with no bonus, and payouts that go to spammers."""
-    lines = {"gini": "Gini", "no_bonus": "no bonus", "spammer_spending": "to spammers"}
+    lines = {column: name(column) for column in ("no_bonus", "spammer_spending", "gini")}
     return _by_column(result, ax, lines, "Where the money goes", "share")
 
 
@@ -116,7 +128,7 @@ def stopping(result: Result, ax: Axes | None = None) -> Axes:
 
 def buying(result: Result, ax: Axes | None = None) -> Axes:
     """The sheets and questions that a task took, over rounds."""
-    lines = {"sheets_per_task": "sheets", "questions_per_task": "questions,\nwith gold"}
+    lines = {"sheets_per_task": "sheets", "questions_per_task": "questions, with gold"}
     return _by_column(result, ax, lines, "What a task takes", "per task")
 
 
@@ -141,7 +153,8 @@ def terms(result: Result, ax: Axes | None = None) -> Axes:
 def spending(result: Result, ax: Axes | None = None) -> Axes:
     """All that was spent so far, against the budget."""
     ax = axes(ax, "Spending", "round", "spent so far")
-    ax.plot(result.rounds["round"], result.rounds["cost"].cumsum(), color=colour(0), label="spent")
+    in_units(ax.yaxis, "cost")
+    over_rounds(ax, result.rounds.set_index("round")["cost"].cumsum(), "spent", color=colour(0))
     if budget := result.settings["requester"].get("budget"):
         ax.axhline(budget, color="black", linestyle="--", label="budget")
     return legend(from_zero(ax))
@@ -158,7 +171,7 @@ def bans(result: Result, ax: Axes | None = None) -> Axes:
     return _by_column(result, ax, lines, "Bans", "identities banned so far")
 
 
-def that_apply(result: Result) -> list[Callable[..., Axes]]:
+def that_apply(result: Result) -> list[Plot]:
     """The plots that this run has something to show in."""
     if not result.has_work:
         return []
@@ -174,32 +187,33 @@ def that_apply(result: Result) -> list[Callable[..., Axes]]:
     }
     shown = [plot for column, some in optional.items() if column in result.rounds for plot in some]
     budgeted = "budget" in result.settings["requester"]
-    first = [pc, *[recall] * is_uneven(result), payouts, spammers, thresholds]
-    return [*rivals.that_apply(result), *first, *shown, *[spending] * budgeted]
+    first = [pc, *[recall] * is_uneven(result), payouts, answering, spammers, thresholds]
+    own = (partial(plot, result) for plot in [*first, *shown, *[spending] * budgeted])
+    return [*rivals.that_apply(result), *own]
 
 
 def _by_column(
-    result: Result, ax: Axes | None, labels: dict[str, str], title: str, ylabel: str
+    result: Result,
+    ax: Axes | None,
+    labels: dict[str, str],
+    title: str,
+    ylabel: str,
+    zero: bool = True,
 ) -> Axes:
     ax = axes(ax, title, "round", ylabel)
+    in_units(ax.yaxis, next(iter(labels), ""))
     for number, (column, label) in enumerate(labels.items()):
         _line(ax, result, column, label, color=colour(number))
-    return legend(from_zero(ax))
+    return legend(from_zero(ax) if zero else ax)
 
 
-def _by_name(result: Result, ax: Axes | None, prefix: str, title: str, ylabel: str) -> Axes:
-    ax = axes(ax, title, "round", ylabel)
-    for number, name in enumerate(named(result, prefix)):
-        _line(ax, result, prefix + name, name, color=colour(number))
-    return legend(ax)
+def _by_name(
+    result: Result, ax: Axes | None, prefix: str, title: str, ylabel: str, zero: bool = True
+) -> Axes:
+    labels = {prefix + each: each for each in named(result, prefix)}
+    return _by_column(result, ax, labels, title, ylabel, zero)
 
 
 def _line(ax: Axes, result: Result, column: str, label: str, **style: Any) -> None:
-    if column not in result.rounds:
-        return
-    rounds = result.rounds[["round", column]]
-    if len(rounds) > POINTS:
-        rounds = rounds.groupby(np.arange(len(rounds)) * POINTS // len(rounds)).mean()
-    marker = "o" if rounds[column].count() < 15 else None
-    ax.plot(rounds["round"], rounds[column], label=plain(label), marker=marker, **style)
-    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+    if column in result.rounds:
+        over_rounds(ax, result.rounds[column].set_axis(result.rounds["round"]), label, **style)

@@ -11,13 +11,19 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from crowdabm.errors import InputError, nearest
+from crowdabm.experiments.statistics import partners
 from crowdabm.experiments.sweep_result import Sweep
-from crowdabm.ui.drawing import axes, colour, legend, plain
+from crowdabm.results.intervals import is_pc
+from crowdabm.results.metrics import term
+from crowdabm.ui.drawing import axes, colour, in_units, legend, plain
+from crowdabm.ui.glossary import figure, name, setting, title
 
 LINES = 8
 """Factors that would make more lines than this are averaged over."""
 DOTS = 2000
-TICKS = 12
+TICKS = 10
+VAGUE = ("count", "kind", "rule", "min", "max", "mean", "median", "sd", "sigma", "low", "high")
+SWITCHES = {"true": "on", "false": "off"}
 
 
 def lines(
@@ -27,8 +33,12 @@ def lines(
     metrics = [metric] if isinstance(metric, str) else list(metric)
     x = _factor(study, x, default=0)
     study, remark = _thinned(study, x, LINES // len(metrics))
-    title = f"{', '.join(metrics) if len(metrics) < 3 else 'Means'}{remark}"
-    ax = axes(ax, title, x, "mean, with 95% interval")
+    heading = title(metrics[0]) if len(metrics) == 1 else "Means"
+    if len(metrics) > 1 and all(map(is_pc, metrics)):
+        heading = f"{title('pc')}, by fusion rule"
+    ax = axes(ax, heading + remark, setting(x), "mean, with 95% interval")
+    if len({term(metric).unit for metric in metrics}) == 1:
+        in_units(ax.yaxis, metrics[0])
     return _draw(ax, study, study.summarise(*metrics), "mean", x)
 
 
@@ -39,11 +49,17 @@ def differences(
     x: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Paired differences from the baseline, as `Sweep.compare` gives them."""
+    """Paired differences from the baseline, as `Sweep.compare` gives them, and its own 0."""
     x = _factor(study, x, default=0)
-    ax = axes(ax, f"{metric} minus the baseline's", x, "paired difference, with 95% interval")
+    ylabel = f"paired difference{' in points' * (term(metric).unit == 'share')}, with 95% interval"
+    ax = axes(ax, f"{title(metric)}, minus the baseline's", setting(x), ylabel)
+    in_units(ax.yaxis, metric, gap=True)
     ax.axhline(0, color="black", linewidth=0.8)
-    return _draw(ax, study, study.compare(baseline, metric), "difference", x)
+    cells = study.cells
+    is_baseline = partners(cells, baseline) == cells.index
+    zeros = cells[is_baseline].assign(metric=metric, difference=0.0, low=0.0, high=0.0)
+    table = pd.concat([zeros, gaps]) if len(gaps := study.compare(baseline, metric)) else zeros
+    return _draw(ax, study, table, "difference", x)
 
 
 def heat_map(
@@ -59,7 +75,7 @@ def heat_map(
     table = study.summarise(metric)
     is_full = table[x].nunique() * table[y].nunique() <= 2 * len(table)
     remark = ", averaged over the rest" if is_full and len(by_prominence(study)) > 2 else ""
-    ax = axes(ax, metric + remark, x, y)
+    ax = axes(ax, title(metric) + remark, setting(x), setting(y))
     ax.grid(False)
     if is_full:
         grid = table.pivot_table("mean", y, x, dropna=False)
@@ -67,17 +83,19 @@ def heat_map(
         shown: Any = ax.imshow(grid, origin="lower", aspect="auto", interpolation="nearest")
         _name_ticks(ax.xaxis, grid.columns)
         _name_ticks(ax.yaxis, grid.index)
-        for (row, column), mean in np.ndenumerate(grid if max(grid.shape) <= 9 else []):
+        is_written = grid.shape[1] <= 7 and len(grid) <= 12
+        for (row, column), mean in np.ndenumerate(grid if is_written else []):
             shade = "black" if shown.norm(mean) > 0.6 or np.isnan(mean) else "white"
-            text = "" if np.isnan(mean) else f"{mean:,.0f}" if abs(mean) >= 100 else f"{mean:#.3g}"
-            ax.text(column, row, text, ha="center", va="center", color=shade, fontsize=8)
+            text = "" if np.isnan(mean) else plain(figure(metric, mean))
+            ax.text(column, row, text, ha="center", va="center", color=shade, fontsize=9)
     else:
         table = table[:DOTS]
         across, up = (
             _places(axis, table[k], table[k]) for axis, k in [(ax.xaxis, x), (ax.yaxis, y)]
         )
         shown = ax.scatter(across, up, c=table["mean"], s=min(60, 20_000 / len(table)))
-    ax.figure.colorbar(shown, ax=ax)
+    if not (is_full and is_written):
+        in_units(ax.figure.colorbar(shown, ax=ax).ax.yaxis, metric)
     return ax
 
 
@@ -96,12 +114,14 @@ def is_grid(study: Sweep) -> bool:
 def short_names(keys: Sequence[str]) -> dict[str, str]:
     """Each dotted key's last part, where that tells them apart."""
     ends = [key.rpartition(".")[2] for key in keys]
-    is_clear = [ends.count(end) == 1 and end not in ("count", "kind", "rule") for end in ends]
+    is_clear = [ends.count(end) == 1 and end not in VAGUE for end in ends]
     return {key: end if ok else key for key, end, ok in zip(keys, ends, is_clear, strict=True)}
 
 
 def level_text(level: Any) -> str:
-    return f"{level:.6g}" if isinstance(level, float) else str(level)
+    if isinstance(level, float):
+        return f"{level + 0.0:.6g}"
+    return SWITCHES.get(str(level).lower(), str(level).removesuffix(".0"))
 
 
 def _factor(study: Sweep, name: str | None, default: int) -> str:
@@ -148,9 +168,8 @@ def _draw(ax: Axes, study: Sweep, table: pd.DataFrame, centre: str, x: str) -> A
     for number, (metric, *levels) in enumerate(shades):  # a line keeps its colour in every plot
         if (rows := groups.get((metric, *levels))) is None:
             continue
-        pairs = zip(names.values(), levels, strict=True)
-        named = [n if isinstance(n, str) else f"{name} {level_text(n)}" for name, n in pairs]
-        label = plain(", ".join([metric] * several + named)) or None
+        named = map(_line_name, names.values(), map(level_text, levels))
+        label = plain(", ".join([*[name(metric)] * several, *named])) or None
         rows, shade = rows[:DOTS].sort_values(x), colour(number)
         across = _places(ax.xaxis, rows[x], every)
         if _is_number(every) and len(rows) > 1 and is_all_shown:
@@ -165,10 +184,16 @@ def _draw(ax: Axes, study: Sweep, table: pd.DataFrame, centre: str, x: str) -> A
     return legend(ax)
 
 
+def _line_name(factor: str, level: str) -> str:
+    """A word such as "bayes" speaks for itself; a number or "on" does not."""
+    is_word = level.isidentifier() and level not in (*SWITCHES.values(), "unset", "all")
+    return level if is_word else f"{factor} {level}"
+
+
 def _places(axis: Any, levels: pd.Series, every: pd.Series) -> Any:
     """Where levels lie along an axis. Words are spaced evenly."""
     if _is_number(every):
-        axis.set_major_locator(MaxNLocator(8, steps=[1, 2, 5, 10], integer=every.dtype.kind == "i"))
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=every.dtype.kind == "i"))
         return levels.to_numpy()
     order = pd.Index(_levels(every))
     _name_ticks(axis, order)
@@ -178,8 +203,8 @@ def _places(axis: Any, levels: pd.Series, every: pd.Series) -> Any:
 
 def _name_ticks(axis: Any, levels: pd.Index) -> None:
     places = range(0, len(levels), math.ceil(len(levels) / TICKS))
-    names = [f"{levels[p]:g}" if _is_number(levels) else plain(str(levels[p])[:30]) for p in places]
-    is_crowded = axis.axis_name == "x" and len(names) * max(map(len, names)) > 55
+    names = [plain(level_text(levels[place])[:30]) for place in places]
+    is_crowded = axis.axis_name == "x" and len(names) * max(map(len, names)) > 40
     axis.set_ticks(places, names, **({"rotation": 30, "ha": "right"} if is_crowded else {}))
 
 

@@ -1,52 +1,115 @@
-"""Sobol indices as a table, a plot and a page."""
+"""Sobol indices as a finding, a table and a page."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from crowdabm.experiments.factors import describe
+from crowdabm.experiments.factors import Range, describe, pick
 from crowdabm.experiments.sensitivity import CHANCE, Sensitivity
-from crowdabm.ui.digest import interval
-from crowdabm.ui.page import Page, Section
+from crowdabm.scenario import toml
+from crowdabm.ui import digest
+from crowdabm.ui.glossary import capital, figure, name, spoken
+from crowdabm.ui.page import Page, Section, Step
 from crowdabm.ui.plots.search import KINDS, indices
-from crowdabm.ui.reports.sweep import closing_sections
+from crowdabm.ui.reports.next_step import Plugins, on_scenario
+from crowdabm.ui.reports.sweep import closing_sections, key_meanings
+
+START, HEADER = "start.toml", "# The scenario that the sensitivity analysis varied.\n"
+SLIGHT = 0.02
+TERMS = {
+    "variation": "The variance of a figure over all the runs, shared out by Sobol's indices.",
+    "alone": "The share of the variation that would go if this setting were known.",
+    "with interactions": "The share that would be left if all else were known. These shares "
+    "overlap, so they may add up to over 100%.",
+    "chance": "Which crowd is drawn, and its luck.",
+}
+
+
+def page(result: Sensitivity, metrics: Sequence[str] = (), plugins: Plugins = None) -> Page:
+    """The finding is about the first metric."""
+    metrics, study = metrics or [result.metric], result.sweep
+
+    def sections() -> Iterator[Section]:
+        for metric in (metric for metric in metrics if not result.obstacle(metric)):
+            plot = partial(indices, result, metric)
+            yield Section(heading(metric), table=table(result, metric), plots=[plot])
+        yield from closing_sections(study)
+
+    finding = [
+        f"This analysis varies {digest.listed(list(result.factors), 8)} at once, over "
+        f"{len(study.runs):,} runs. It starts from a market of {digest.market(study.settings)}."
+    ]
+    obstacle = result.obstacle(metrics[0])
+    finding += [obstacle] if obstacle else _outcome(result, metrics[0])
+    next_step = None if obstacle else _next_step(result, metrics[0], plugins)
+    notes = [*study.notes, *filter(None, map(result.obstacle, metrics[1:]))]
+    terms = TERMS | key_meanings(result.factors)
+    return Page(f"What moves {name(metrics[0])}", finding, next_step, sections, notes, terms)
+
+
+def heading(metric: str) -> str:
+    return f"Shares of the variation in {name(metric)} [95% interval]"
 
 
 def table(result: Sensitivity, metric: str) -> pd.DataFrame:
-    found = result.indices_of(metric).sort_values("total", ascending=False)
+    found = _shares(result, metric)
     ranges = {key: describe(values) for key, values in result.factors.items()} | {CHANCE: "seeds"}
-    columns = {"factor": list(found.index), "over": [ranges[key] for key in found.index]}
+    columns = {"setting": list(found.index), "over": [ranges[key] for key in found.index]}
     for kind, label in KINDS.items():
         rows = found[[kind, f"{kind}_low", f"{kind}_high"]].to_numpy()
-        columns[label] = [interval(mean, low, high, 2) for mean, low, high in rows]
+        columns[label] = [figure("pc", *row) for row in rows]
     return pd.DataFrame(columns)
 
 
-def notes(result: Sensitivity, metrics: Sequence[str]) -> list[str]:
-    return [*result.sweep.notes, *filter(None, map(result.obstacle, metrics))]
+def keep(result: Sensitivity) -> None:
+    """Save the scenario for the next step, unless a file of the user's own has its name."""
+    file = Path(result.sweep.folder or "", START)
+    if not file.exists() or file.read_bytes().startswith(HEADER.strip().encode()):
+        file.write_text(HEADER + toml.dumps(result.sweep.settings), encoding="utf-8")
 
 
-def write_sensitivity_report(
-    result: Sensitivity, path: str | Path, metrics: Sequence[str] = (), overwrite: bool = False
-) -> Path:
-    return page(result, metrics).write(path, overwrite)
+def _shares(result: Sensitivity, metric: str) -> pd.DataFrame:
+    """The largest first. An estimate can stray outside 0 to 1, which no share can."""
+    return result.indices_of(metric).sort_values("total", ascending=False).clip(0, 1)
 
 
-def page(result: Sensitivity, metrics: Sequence[str] = ()) -> Page:
-    metrics = metrics or [result.metric]
-    lead = (
-        f"Sobol indices from {len(result.sweep.runs):,} runs, with 95% bootstrap intervals. "
-        "A factor's share alone is the variance that knowing it would remove; with interactions, "
-        "the variance that would be left if all else were known. Chance is the seed: the crowd "
-        "that is drawn, and its luck."
+def _outcome(result: Sensitivity, metric: str) -> list[str]:
+    found, values = _shares(result, metric), result.values[metric]
+    settings = found.drop(CHANCE)
+    first, luck = settings.iloc[0], figure("pc", found["total"][CHANCE])
+    subject = "the share of tasks put in the right class (Pc)" if metric == "pc" else name(metric)
+    share = spoken("pc", *first[["total", "total_low", "total_high"]])
+    said = (
+        f"{capital(subject)} ranges from {figure(metric, values.min())} to "
+        f"{figure(metric, values.max())}. Of the settings, {first.name} moves it most: with "
+        f"interactions, it accounts for {share} of the variation. Chance accounts for {luck}."
     )
-    sections = [Section("Worth knowing", found)] if (found := notes(result, metrics)) else []
-    sections += [
-        Section(metric, table=table(result, metric), plots=[partial(indices, result, metric)])
-        for metric in metrics
-        if not result.obstacle(metric)
-    ]
-    sections += closing_sections(result.sweep)
-    return Page("Sensitivity", [lead], None, sections)
+    rest, more = settings[1:], []
+    if close := list(rest.index[rest["total_high"] > first["total_low"]]):
+        more.append(
+            f"More --samples are needed to be sure of its lead over {digest.listed(close)}."
+        )
+    elif len(rest) and rest["total_high"].iloc[0] >= SLIGHT:
+        more.append(
+            f"Clearly behind comes {rest.index[0]}, at {figure('pc', rest['total'].iloc[0])}."
+        )
+    if idle := list(rest.index[rest["total_high"] < SLIGHT]):
+        more.append(
+            f"Under {SLIGHT:.0%} comes from {'each of ' * (len(idle) > 1)}{digest.listed(idle)}."
+        )
+    return [said, *filter(None, [" ".join(more)])]
+
+
+def _next_step(result: Sensitivity, metric: str, plugins: Plugins) -> Step:
+    key = _shares(result, metric).drop(CHANCE).index[0]
+    levels = result.factors[key]
+    if isinstance(levels, Range):
+        levels = list(dict.fromkeys(pick(levels, share) for share in np.linspace(0, 1 - 1e-12, 5)))
+        levels = [float(f"{level:.6g}") if isinstance(level, float) else level for level in levels]
+    varied = f"{key}={toml.format_value(levels)[1:-1].replace(', ', ',')}"
+    advice = f"See which way {key} moves it.", "sweep", "--vary", varied, "--metric", metric
+    file = Path(result.sweep.folder or "", START)
+    return on_scenario(advice, file, result.sweep.settings, plugins)
