@@ -117,6 +117,7 @@ one on, with its defaults unless the scenario has its table. `false` switches it
 [Another requester](rivals.md), of up to 200. It has the main one's `task`, `payment`, `requester`, `buying`, `tuning`,
 `questions`, `gold_pool`, `bans` and `deadline`, with its own keys on top, as in `rivals.acme.payment.max`.
 `false` takes away a part or key that it would inherit, or the rival itself. Rivals switch on `[labour]` and `labour.choice`.
+A dotted key with a new name adds a rival. If the name is nearly another's, it counts as mistyped unless `rivals.<name> = true` comes with it.
 
 ### `[schedule.<round>]`
 

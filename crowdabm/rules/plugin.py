@@ -15,9 +15,8 @@ class Plugin(Declaring):
 
     def __init_subclass__(cls, name: str | None = None) -> None:
         super().__init_subclass__()
-        for key, setting in vars(
-            cls
-        ).items():  # not `settings_of`: unpickling fills the class later
+        # Not `settings_of`, which would remember a class that unpickling has yet to fill.
+        for key, setting in vars(cls).items():
             if isinstance(setting, Setting) and not isinstance(setting.default, int | float | str):
                 raise InputError(f"{cls.__name__}.{key}: a plugin's setting is one number or word")
         cls.registry.add(name, cls)
@@ -38,7 +37,6 @@ class Plugin(Declaring):
 
     def __setattr__(self, name: str, value: Any) -> None:
         if isinstance(getattr(type(self), name, None), Setting):
-            raise InputError(
-                f"{type(self).__name__}.{name} is a setting; change it with `model.change`"
-            )
+            advice = "change it with `model.change`"
+            raise InputError(f"{type(self).__name__}.{name} is a setting; {advice}")
         super().__setattr__(name, value)

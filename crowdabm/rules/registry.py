@@ -40,7 +40,7 @@ class Registry(Mapping[str, Entry]):
         return name
 
     def __getitem__(self, name: str) -> Entry:
-        if name not in self:
+        if name not in self.entries:
             raise InputError(f"unknown {self.noun} {name!r}; {nearest(name, self)}")
         return self._entries[name]
 

@@ -136,11 +136,11 @@ def parse_distribution(table: Mapping[str, Any]) -> Distribution:
 
 
 def as_written(setting: Drawn) -> Any:
-    """A setting as a file holds it."""
-    if isinstance(setting, Distribution):
-        family = setting.model_dump(exclude={"low", "high"})
-        return family | setting.model_dump(exclude_none=True)  # the limits go last
-    return setting
+    """A setting as a file holds it, a distribution's limits last."""
+    if not isinstance(setting, Distribution):
+        return setting
+    keys = sorted(type(setting).model_fields, key=lambda key: key in ("low", "high"))
+    return {key: value for key in keys if (value := getattr(setting, key)) is not None}
 
 
 def realise(setting: Values, uniform: Floats) -> Values:

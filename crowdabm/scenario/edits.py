@@ -1,13 +1,14 @@
 """Changes by dotted path, made to a scenario's plain tables before they are validated again."""
 
 from collections.abc import Mapping
+from difflib import get_close_matches
 from typing import Any
 
 from crowdabm.errors import InputError, nearest
 from crowdabm.scenario import paths
 from crowdabm.scenario.groups import WORKER_KINDS, Group
 from crowdabm.scenario.plugin_table import PluginTable
-from crowdabm.scenario.table import Table
+from crowdabm.scenario.table import Table, is_on
 
 
 def edited(scenario: Table, changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -17,6 +18,7 @@ def edited(scenario: Table, changes: Mapping[str, Any]) -> dict[str, Any]:
     """
     settings = as_given(scenario)
     edits = [(_keys(settings, path), value) for path, value in changes.items()]
+    _check_rivals(settings.get("rivals", {}), [edit for edit in edits if edit[0][0] == "rivals"])
     for keys, value in sorted(edits, key=lambda edit: (len(edit[0]), edit[0][-1] != "kind")):
         part = scenario.optional_subtable(keys[0].lower())
         switches_on = value is True or (isinstance(value, Mapping) and not value)
@@ -51,6 +53,16 @@ def _keys(settings: dict[str, Any], path: str) -> list[str]:
     keys = paths.split(settings, path)
     is_rivals = keys[0].lower() == "rivals"
     return ["rivals", *keys[1:2], *map(str.lower, keys[2:])] if is_rivals else keys
+
+
+def _check_rivals(rivals: dict[str, Any], edits: list[tuple[list[str], Any]]) -> None:
+    """A new name adds a rival, but one that is nearly another's must be added by itself."""
+    known = {name.lower() for name in rivals}
+    added = {keys[1].lower() for keys, value in edits if len(keys) == 2 and is_on(value)}
+    for name in (keys[1] for keys, _ in edits if len(keys) > 1):
+        if name.lower() not in known | added and get_close_matches(name.lower(), known, cutoff=0.7):
+            hint = nearest(name, rivals, prefix="rivals.")
+            raise InputError(f"rivals.{name}: unknown rival (set it to true to add it); {hint}")
 
 
 def _prepare_group(crowd: dict[str, Any], keys: list[str], value: Any) -> None:

@@ -2,23 +2,21 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, ConfigDict, Field, model_serializer, model_validator
+from pydantic import AfterValidator, Field, model_serializer, model_validator
 
 from crowdabm.errors import InputError
 from crowdabm.rules.registry import Registry
 from crowdabm.rules.settings import settings_of
 from crowdabm.scenario.distributions import Drawn, as_written
-from crowdabm.scenario.table import BadKey, Table
+from crowdabm.scenario.table import BadKey, OpenTable
 from crowdabm.scenario.traits import TaskTrait
 
 MAX_WORKERS = 5_000_000
 WORKER_KINDS: Registry[Any] = Registry("worker kind", home="crowdabm.market.workers")
 
 
-class Group(Table):
+class Group(OpenTable):
     """Workers of one kind. Every other key sets one of the kind's traits."""
-
-    model_config = ConfigDict(extra="allow")
 
     kind: Annotated[str, AfterValidator(WORKER_KINDS.check)] = "honest"
     """The kind of worker."""
@@ -37,28 +35,17 @@ class Group(Table):
         for name, trait in settings_of(WORKER_KINDS[self.kind]).items():
             try:
                 if isinstance(trait, TaskTrait):
-                    trait.among(options).check_drawn(self.traits[name])
+                    trait.check_among(options, self.traits[name])
             except InputError as error:
-                raise BadKey(
-                    f"{path}.{name}", f"{error}, where a question has {options:,} options"
-                ) from None
+                reason = f"{error}, where a question has {options:,} options"
+                raise BadKey(f"{path}.{name}", reason) from None
 
     @model_validator(mode="after")
     def _resolve_traits(self) -> Self:
-        traits, settings = settings_of(WORKER_KINDS[self.kind]), self.model_extra
-        assert settings is not None
-        spellings = {name.lower(): name for name in traits}
-        resolved = {name: trait.default for name, trait in traits.items()}
-        for key, setting in settings.items():
-            if (name := spellings.get(key.lower())) is None:
-                reason = f"unknown key for kind {self.kind!r}"
-                raise BadKey(key, reason, [*type(self).model_fields, *traits])
-            try:
-                resolved[name] = traits[name].parse(setting)
-            except InputError as error:
-                raise BadKey(name, str(error)) from None
-        settings.clear()
-        settings.update(resolved)
+        traits = settings_of(WORKER_KINDS[self.kind])
+        declared = {name: [trait] for name, trait in traits.items()}
+        given = self._parse_extras(declared, traits, f" for kind {self.kind!r}")
+        self.__pydantic_extra__ = {name: trait.default for name, trait in traits.items()} | given
         return self
 
     @model_serializer

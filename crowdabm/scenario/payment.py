@@ -46,24 +46,19 @@ class Payment(PluginTable):
             first + (1 - first) * level / levels for level in range(levels)
         )
         ties = self.skip_thresholds or tuple((first + move) / 2 for move in moves)
-        for key, given in {"move_thresholds": moves, "skip_thresholds": ties}.items():
+        for key, given in ("payment.move_thresholds", moves), ("payment.skip_thresholds", ties):
             if len(given) != levels:
-                raise BadKey(
-                    f"payment.{key}", f"needs {levels} values, as task.confidence_levels says"
-                )
+                raise BadKey(key, f"needs {levels} values, as task.confidence_levels says")
             if given[0] != first or any(low >= high for low, high in pairwise(given)):
-                raise BadKey(f"payment.{key}", f"must increase from payment.threshold ({first:g})")
+                raise BadKey(key, f"must increase from payment.threshold ({first:g})")
         if any(tie >= move for tie, move in zip(ties[1:], moves[1:], strict=True)):
-            raise BadKey(
-                "payment.skip_thresholds", "after the first, must be below move_thresholds"
-            )
+            raise BadKey(key, "after the first, must be below move_thresholds")
         return moves, ties
 
     @model_validator(mode="after")
     def _is_ordered(self) -> Self:
         if self.min > self.max:
-            advice = (
-                f"lower it too, as with --set payment.min={self.max / 10:g}, or raise payment.max"
-            )
-            raise BadKey("min", f"{self.min:g} is above payment.max ({self.max:g}); {advice}")
+            fault = f"{self.min:g} is above payment.max ({self.max:g})"
+            advice = f"lower it too, as with --set payment.min={self.max / 10:g}"
+            raise BadKey("min", f"{fault}; {advice}, or raise payment.max")
         return self

@@ -1,22 +1,20 @@
 """A table that names plugins, and holds their settings beside its own keys."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from typing import Any, ClassVar, Self
 
-from pydantic import ConfigDict, model_validator
+from pydantic import model_validator
 
-from crowdabm.errors import InputError
+from crowdabm.rules.arrays import per_class
 from crowdabm.rules.plugin import Plugin
 from crowdabm.rules.registry import Registry
 from crowdabm.rules.settings import Setting, settings_of
-from crowdabm.scenario.table import BadKey, Table
+from crowdabm.scenario.distributions import as_written
+from crowdabm.scenario.table import BadKey, OpenTable
 
 
-class PluginTable(Table):
+class PluginTable(OpenTable):
     """It also takes a setting of a plugin that is not in use, for a schedule or sweep to need."""
-
-    model_config = ConfigDict(extra="allow")
 
     registries: ClassVar[tuple[Registry[Any], ...]]
 
@@ -32,7 +30,7 @@ class PluginTable(Table):
     @property
     def declarations(self) -> dict[str, list[Setting]]:
         """The settings of the plugins in use. Those that share a name share its value."""
-        return _by_name(self.plugins)
+        return _by_name(*self.plugins)
 
     @property
     def defaults(self) -> dict[str, Any]:
@@ -42,7 +40,7 @@ class PluginTable(Table):
 
     @classmethod
     def possible(cls) -> dict[str, list[Setting]]:
-        return _by_name(plugin for registry in cls.registries for plugin in registry.values())
+        return _by_name(*(plugin for registry in cls.registries for plugin in registry.values()))
 
     @classmethod
     def owners(cls, key: str) -> list[str]:
@@ -56,28 +54,20 @@ class PluginTable(Table):
 
     @model_validator(mode="after")
     def _resolve_settings(self) -> Self:
-        given, in_use, fields = self.model_extra, self.declarations, type(self).model_fields
-        assert given is not None
-        if taken := fields.keys() & map(str.lower, in_use):
+        in_use = self.declarations
+        if taken := type(self).model_fields.keys() & map(str.lower, in_use):
             raise BadKey(min(taken), "is a built-in key, so a plugin's setting needs another name")
-        known = {name: same[:1] for name, same in self.possible().items()} | in_use if given else {}
-        spellings, resolved = {name.lower(): name for name in known}, self.defaults
-        for key, written in given.items():
-            if (name := spellings.get(key)) is None:
-                raise BadKey(key, "unknown key", [*fields, *in_use])
-            try:
-                for setting in known[name]:
-                    resolved[name] = setting.parse(written)
-            except InputError as error:
-                raise BadKey(name, str(error)) from None
-            if not isinstance(resolved[name], int | float | str):
-                raise BadKey(name, f"should be one number, not {written!r:.60}")
-        given.clear()
-        given.update(sorted(resolved.items()))
+        others = self.possible() if self.model_extra else {}
+        given = self._parse_extras({key: same[:1] for key, same in others.items()} | in_use, in_use)
+        for name, value in given.items():
+            if not isinstance(value, int | float | str):
+                raise BadKey(name, f"should be one number, not {as_written(value)!r:.60}")
+        self.__pydantic_extra__ = dict(sorted((self.defaults | given).items()))
         return self
 
 
-def _by_name(plugins: Iterable[type[Plugin]]) -> dict[str, list[Setting]]:
+@per_class
+def _by_name(*plugins: type[Plugin]) -> dict[str, list[Setting]]:
     found = defaultdict(list)
     for plugin in plugins:
         for name, setting in settings_of(plugin).items():

@@ -5,7 +5,7 @@ from typing import Any
 
 from crowdabm.errors import InputError, nearest, visible
 from crowdabm.scenario import paths
-from crowdabm.scenario.table import BadKey
+from crowdabm.scenario.table import BadKey, is_on
 
 MAIN = "main"
 MOST_RIVALS = 200
@@ -34,10 +34,6 @@ def tidied(rivals: Any) -> dict[str, dict[str, Any]] | None:
             raise BadKey(name, f"a rival's name comes first, as in rivals.acme.{name}")
         taken.add(name.lower())
     return {name: _own_keys(name, own) for name, own in given.items()} or None
-
-
-def is_on(value: Any) -> bool:
-    return value is not None and value is not False
 
 
 def own_key(path: str) -> str:

@@ -12,26 +12,14 @@ from crowdabm.rules.fusion.class_shares import MOST_CLASSES
 from crowdabm.rules.payment import PAYMENT_RULES
 from crowdabm.rules.payment.peers import MOST_OPTIONS, PeerRule
 from crowdabm.rules.registry import Registry
-from crowdabm.scenario import limits, paths, toml
+from crowdabm.scenario import limits, optional_tables as optional, paths, toml
 from crowdabm.scenario.edits import edited
 from crowdabm.scenario.groups import Group
-from crowdabm.scenario.optional_tables import (
-    CHOICE,
-    Bans,
-    Buying,
-    Deadline,
-    Effort,
-    GoldPool,
-    Labour,
-    Pilot,
-    Questions,
-    Tuning,
-)
 from crowdabm.scenario.payment import Payment
 from crowdabm.scenario.plugin_table import PluginTable
 from crowdabm.scenario.policy import Policy
-from crowdabm.scenario.rivals import OWN_TABLES, is_on, tidied
-from crowdabm.scenario.table import BadKey, Table, as_list, fold_keys
+from crowdabm.scenario.rivals import OWN_TABLES, tidied
+from crowdabm.scenario.table import BadKey, Table, as_list, fold_keys, is_on
 from crowdabm.scenario.task import Task
 
 METRICS: Registry[Callable[[Any], Any]] = Registry("metric")
@@ -46,6 +34,8 @@ PLUGIN_TABLES: dict[str, type[PluginTable]] = {"payment": Payment, "requester": 
 
 FIXED = ("seed", "rounds", "history", "metrics", "pilot", "schedule")
 """Keys that cannot change during a run."""
+RUNNING = "running"
+"""The context in which later stages are validated: there the crowd may shrink or pause."""
 
 
 def _by_round(schedule: Any) -> Any:
@@ -81,15 +71,15 @@ class Scenario(Table):
     crowd: dict[str, Group] = Field(default_factory=_default_crowd, max_length=1000)
     """Named groups of workers. A [crowd] table replaces the default crowd."""
     requester: Policy = Policy()
-    buying: Buying | None = None
-    labour: Labour | None = None
-    effort: Effort | None = None
-    tuning: Tuning | None = None
-    questions: Questions | None = None
-    gold_pool: GoldPool | None = None
-    bans: Bans | None = None
-    deadline: Deadline | None = None
-    pilot: Pilot | None = None
+    buying: optional.Buying | None = None
+    labour: optional.Labour | None = None
+    effort: optional.Effort | None = None
+    tuning: optional.Tuning | None = None
+    questions: optional.Questions | None = None
+    gold_pool: optional.GoldPool | None = None
+    bans: optional.Bans | None = None
+    deadline: optional.Deadline | None = None
+    pilot: optional.Pilot | None = None
     rivals: Annotated[dict[str, dict[str, Any]] | None, BeforeValidator(tidied)] = None
     """Other requesters by name, each with its own keys on top of the main one's."""
     schedule: Annotated[dict[str, dict[str, Any]], BeforeValidator(_by_round)] | None = None
@@ -107,10 +97,10 @@ class Scenario(Table):
             raise InputError(f"{path}: {error}") from None
 
     @classmethod
-    def from_dict(cls, data: Mapping[str, Any]) -> Self:
+    def from_dict(cls, data: Mapping[str, Any], context: str | None = None) -> Self:
         settings = dict(data)
         check_format(settings.pop("provenance", {}))
-        return super().from_dict(settings)
+        return super().from_dict(settings, context)
 
     def to_dict(self) -> dict[str, Any]:
         """Nested dictionaries with every default filled in."""
@@ -128,14 +118,11 @@ class Scenario(Table):
 
     def scaled(self, factor: float) -> Self:
         """A copy with `payment.min` and `payment.max` multiplied, in the schedule too."""
-        keys = ("payment.min", "payment.max")
-        changes = dict(
-            zip(keys, (factor * self.payment.min, factor * self.payment.max), strict=True)
-        )
-        for round, scheduled in (self.schedule or {}).items():
-            for key in (key for key in scheduled if key.strip().lower() in keys):
-                changes[f"schedule.{round}.{key}"] = factor * float(scheduled[key])
-        return self.replace(changes)
+        pay = {"payment.min": self.payment.min, "payment.max": self.payment.max}
+        for round, changes in (self.schedule or {}).items():
+            for key in (key for key in changes if key.strip().lower() in pay):
+                pay[f"schedule.{round}.{key}"] = float(changes[key])
+        return self.replace({key: factor * amount for key, amount in pay.items()})
 
     def amend(self, changes: Mapping[str, Any]) -> Self:
         """`replace`, for a market that is running. The copy has no schedule."""
@@ -143,7 +130,7 @@ class Scenario(Table):
             if path.partition(".")[0].lower() in FIXED:
                 raise InputError(f"{path}: cannot change during a run")
         settings = edited(self.model_copy(update={"schedule": None}), changes)
-        amended = self.validated(settings, context="running")
+        amended = self.from_dict(settings, RUNNING)
         for name, group in self.crowd.items():
             if name not in amended.crowd or amended.crowd[name].kind != group.kind:
                 raise InputError(f"crowd.{name}: must keep its kind; set its count to 0 instead")
@@ -151,19 +138,17 @@ class Scenario(Table):
 
     def of_rivals(self) -> dict[str, Self]:
         """By name: the market as each rival has it, as if it were the main requester."""
-        return {name: self._of_rival(name, "running") for name in self.rivals or ()}
+        return {name: self._of_rival(name, RUNNING) for name in self.rivals or ()}
 
     def _of_rival(self, name: str, context: str | None) -> Self:
         assert self.rivals
         alone = self.model_copy(update={"rivals": None, "schedule": None})
         try:
-            return self.validated(edited(alone, paths.flatten(self.rivals[name])), context)
+            return self.from_dict(edited(alone, paths.flatten(self.rivals[name])), context)
         except InputError as error:
-            joint = "." if str(error).startswith(OWN_TABLES) else ": "
-            reason = re.sub(
-                r"(?<=did you mean ')(?=\w+\.)", lambda _: f"rivals.{name}.", str(error)
-            )
-            raise InputError(f"rivals.{name}{joint}{reason}") from None
+            path, joint = f"rivals.{name}", "." if str(error).startswith(OWN_TABLES) else ": "
+            reason = re.sub(r"(?<=did you mean ')(?=\w+\.)", lambda _: f"{path}.", str(error))
+            raise InputError(f"{path}{joint}{reason}") from None
 
     @property
     def population(self) -> int:
@@ -209,7 +194,7 @@ class Scenario(Table):
         if isinstance(labour, dict):
             labour = fold_keys(labour)
             if not is_on(labour.get("choice")):
-                labour["choice"] = CHOICE
+                labour["choice"] = optional.CHOICE
         return settings | {"labour": labour}
 
     @model_validator(mode="after")
@@ -217,7 +202,7 @@ class Scenario(Table):
         for name in self.crowd:
             if not name.strip() or visible(name) != name:
                 raise BadKey("crowd", f"a group's name must be visible text, not {name!r}")
-        at_start = info.context != "running"  # later, the crowd may shrink or pause
+        at_start = info.context != RUNNING
         if at_start and not self.population:
             raise BadKey("crowd", "has no workers")
         if at_start and (self.task.workers or 0) > self.population and not self.arrivals:
@@ -269,7 +254,7 @@ class Scenario(Table):
 
     @model_validator(mode="after")
     def _is_within_limits(self, info: ValidationInfo) -> Self:
-        limits.check_run([(1, self)] if info.context == "running" else self.stages())
+        limits.check_run([(1, self)] if info.context == RUNNING else self.stages())
         return self
 
 
@@ -284,6 +269,5 @@ def check_format(provenance: Any) -> None:
     """Refuse files that a later release wrote in a format of its own."""
     stored = provenance.get("format", FORMAT) if isinstance(provenance, Mapping) else provenance
     if stored != FORMAT:
-        raise InputError(
-            f"provenance.format: {stored!r} needs a newer crowdabm; this reads {FORMAT}"
-        )
+        reason = f"{stored!r} needs a newer crowdabm; this reads {FORMAT}"
+        raise InputError(f"provenance.format: {reason}")

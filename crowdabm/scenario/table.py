@@ -1,12 +1,18 @@
 """The base of every table in a settings file: forgiving about case, exact about mistakes."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import ast
+import inspect
+import sys
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import pairwise
 from typing import Any, Literal, Self, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic.fields import FieldInfo
 
 from crowdabm.errors import InputError, nearest
+from crowdabm.rules.arrays import per_class
+from crowdabm.rules.settings import Setting
 
 
 class BadKey(ValueError):
@@ -17,7 +23,7 @@ class BadKey(ValueError):
         self.key, self.choices = key, list(choices)
 
 
-def fold_keys(table: Mapping[str, Any], known: Iterable[str] | None = None) -> dict[str, Any]:
+def fold_keys(table: Mapping[str, Any], known: Collection[str] | None = None) -> dict[str, Any]:
     """The table with its keys in lower case, all of them known and none given twice."""
     folded: dict[str, Any] = {}
     for spelling, value in table.items():
@@ -35,8 +41,30 @@ def as_list(names: Any) -> Any:
     return names.replace(",", " ").split() if isinstance(names, str) else names
 
 
+def is_on(value: Any) -> bool:
+    return value is not None and value is not False
+
+
+@per_class
+def _descriptions(module: str) -> dict[tuple[str, str], str]:
+    """By class and key: the string below it. Pydantic's own search would slow every command."""
+    source = ast.parse(inspect.getsource(sys.modules[module]))
+    return {
+        (table.name, ast.unparse(key.target)): inspect.cleandoc(ast.literal_eval(text.value))
+        for table in source.body
+        if isinstance(table, ast.ClassDef)
+        for key, text in pairwise(table.body)
+        if isinstance(key, ast.AnnAssign) and isinstance(text, ast.Expr)
+    }
+
+
 class Table(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    @classmethod
+    def __pydantic_init_subclass__(cls) -> None:
+        for key, field in cls.model_fields.items():
+            field.description = _descriptions(cls.__module__).get((cls.__name__, key))
 
     @model_validator(mode="before")
     @classmethod
@@ -45,31 +73,29 @@ class Table(BaseModel):
             return data
         fields = cls.model_fields
         table = fold_keys(data, None if cls.model_config.get("extra") == "allow" else fields)
-        for key in fields.keys() & table.keys():
-            value, annotation = table[key], fields[key].annotation
-            if value is False and fields[key].default is None:
+        for key, value in table.items():
+            if not isinstance(value, (bool, str)) or not (field := fields.get(key)):
+                continue
+            if value is False and field.default is None:
                 table[key] = None  # TOML's way to leave an optional key out
             elif value is True and cls.optional_subtable(key):
                 table[key] = {}
-            elif isinstance(value, bool) and annotation is not bool:
+            elif isinstance(value, bool) and field.annotation is not bool:
                 raise BadKey(key, f"cannot be {str(value).lower()}")
-            if isinstance(value, str) and get_origin(annotation) is Literal:
+            elif isinstance(value, str) and get_origin(field.annotation) is Literal:
                 table[key] = value.strip().lower()
         return table
 
     @classmethod
-    def from_dict(cls, data: Mapping[str, Any]) -> Self:
+    def from_dict(cls, data: Mapping[str, Any], context: str | None = None) -> Self:
         """Validate nested dictionaries. The first fault raises an `InputError` naming its key."""
-        return cls.validated(data)
-
-    @classmethod
-    def validated(cls, data: Mapping[str, Any], context: str | None = None) -> Self:
         try:
             return cls.model_validate(data, context=context)
         except ValidationError as error:
             raise InputError(cls._explain(error.errors()[0])) from None
 
     @classmethod
+    @per_class
     def subtable(cls, key: str) -> "type[Table] | None":
         """The kind of table that a key holds, if it holds one."""
         annotation = cls.model_fields[key].annotation
@@ -121,3 +147,24 @@ class Table(BaseModel):
             if dotted.rpartition(".")[2] == key.lower() and dotted != ".".join([*path, key]):
                 return f"did you mean {dotted!r}?"
         return nearest(key, siblings, prefix="".join(f"{part}." for part in path))
+
+
+class OpenTable(Table):
+    """One that also holds the settings which the classes that it names declare."""
+
+    model_config = ConfigDict(extra="allow")
+
+    def _parse_extras(
+        self, declared: Mapping[str, Iterable[Setting]], offered: Iterable[str], whose: str = ""
+    ) -> dict[str, Any]:
+        """The other keys, as they are declared. A misspelt one is led to those `offered`."""
+        spellings, parsed = {name.lower(): name for name in declared}, {}
+        for key, written in (self.model_extra or {}).items():
+            if (name := spellings.get(key.lower())) is None:
+                raise BadKey(key, f"unknown key{whose}", [*type(self).model_fields, *offered])
+            try:
+                for setting in declared[name]:
+                    parsed[name] = setting.parse(written)
+            except InputError as error:
+                raise BadKey(name, str(error)) from None
+        return parsed

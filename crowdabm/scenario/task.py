@@ -16,6 +16,10 @@ MOST_ROWS = 1024
 MOST_COLUMNS, LONGEST_SHEET = 127, 255
 
 Weights = Annotated[tuple[Annotated[float, Field(ge=0)], ...], BeforeValidator(as_list)]
+if TYPE_CHECKING:
+    Count = int  # validation fills it in
+else:
+    Count = int | None
 
 
 def _all_is_none(workers: Any) -> Any:
@@ -38,11 +42,8 @@ class Task(Table):
     form: Literal["bits", "choice", "code"] = "bits"
     """How the class is asked for: by ⌈log₂ K⌉ yes/no questions, by one question with K options,
     or by a yes/no question for each column of a code."""
-    if TYPE_CHECKING:
-        questions: int = 0  # validation fills it in
-    else:
-        questions: int | None = Field(None, ge=1, le=MOST_COLUMNS, examples=[7])
-        """For the code form: the columns of a code to design. Default: up to 2·⌈log₂ K⌉ + 1."""
+    questions: Count = Field(None, ge=1, le=MOST_COLUMNS, examples=[7])  # type: ignore[assignment]
+    """For the code form: the columns of a code to design. Default: up to 2·⌈log₂ K⌉ + 1."""
     code: tuple[Annotated[tuple[int, ...], BeforeValidator(_as_word)], ...] | None = Field(
         None, examples=[[[0, 0, 0], [0, 1, 1], [1, 0, 1], [1, 1, 0]]]
     )
@@ -126,9 +127,8 @@ class Task(Table):
             raise BadKey("priors", f"should add up to 1, not {sum(self.priors):g}")
         for true, row in enumerate(self.confusion or ()):
             if len(row) != self.classes:
-                raise BadKey(
-                    "confusion", f"row {true} needs {self.classes} numbers, not {len(row)}"
-                )
+                reason = f"row {true} needs {self.classes} numbers, not {len(row)}"
+                raise BadKey("confusion", reason)
             if not 0 < sum(row[:true]) + sum(row[true + 1 :]) < np.inf:
                 raise BadKey("confusion", f"row {true} gives no wrong label a share")
         if self.questions is None:

@@ -12,6 +12,8 @@ from crowdabm.errors import InputError
 from crowdabm.rules.settings import Setting
 from crowdabm.scenario.distributions import Distribution, Drawn, parse_distribution, realise
 
+remembered = lru_cache(maxsize=256)
+
 
 class Trait(Setting):
     """Declare as a class attribute: `margin = Trait(0.1, low=0, high=0.5)`.
@@ -22,6 +24,8 @@ class Trait(Setting):
 
     def parse(self, written: Any) -> Drawn:
         if isinstance(written, Mapping):
+            if all(type(value) in (str, float) for value in written.values()):
+                return self._parse_saved(*written.items())
             written = parse_distribution(written)
         if isinstance(written, Distribution) and not self.whole:
             return self._confine(written)
@@ -33,6 +37,11 @@ class Trait(Setting):
         raise InputError(
             f"should be a number, a list of numbers or a distribution, not {written!r:.60}"
         )
+
+    @remembered
+    def _parse_saved(self, *pairs: tuple[str, Any]) -> Drawn:
+        """Every copy of a scenario brings the same distributions again."""
+        return self.parse(parse_distribution(dict(pairs)))
 
     def _confine(self, distribution: Distribution) -> Distribution:
         """Truncate to the trait's range a tail that strays past it; refuse any more than that."""
@@ -56,13 +65,17 @@ class TaskTrait(Trait):
         self._span = span
         super().__init__(default, doc, **limits)
 
+    @remembered
     def among(self, options: int) -> "TaskTrait":
         """The trait, with its range for so many options."""
-        return _narrowed(self, options)
+        narrowed = copy(self)
+        narrowed.low, narrowed.high = self._span(options)
+        return narrowed
 
-    def check_drawn(self, setting: Drawn) -> None:
+    @remembered
+    def check_among(self, options: int, setting: Drawn) -> None:
         is_drawn = isinstance(setting, Distribution)
-        self.check(realise(setting, np.array([0.0, 1.0])) if is_drawn else setting)
+        self.among(options).check(realise(setting, np.array([0.0, 1.0])) if is_drawn else setting)
 
     def _confine(self, distribution: Distribution) -> Distribution:
         """A tail with no `low` is cut where it would be for a yes/no question."""
@@ -70,10 +83,3 @@ class TaskTrait(Trait):
         if distribution.low is None and start < (low := self._span(2)[0]) <= median:
             distribution = parse_distribution(distribution.model_dump() | {"low": low})
         return super()._confine(distribution)
-
-
-@lru_cache(maxsize=256)
-def _narrowed(trait: TaskTrait, options: int) -> TaskTrait:
-    narrowed = copy(trait)
-    narrowed.low, narrowed.high = trait._span(options)
-    return narrowed

@@ -171,3 +171,36 @@ def test_a_path_reaches_into_a_default_that_is_not_yet_written_out():
     scenario = ca.Scenario().replace(changes)
     assert (scenario.questions.difficulty.mean, scenario.questions.difficulty.sd) == (0.5, 0.4)
     assert scenario.crowd["n"].traits["beta"].median == 3
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"rivals.strcit.task.gold": 1},
+        {"Rivals.Stric.bans": True},
+        {"rivals.strikt": False},
+        {"schedule.2.rivals.strcit.task.gold": 1},
+    ],
+)
+def test_a_mistyped_rival_is_not_added(changes):
+    with pytest.raises(ca.InputError, match=r"unknown rival .* did you mean 'rivals\.strict'"):
+        shipped("rivals", changes)
+
+
+@pytest.mark.parametrize(
+    ("changes", "added"),
+    [
+        ({"rivals.STRICT.task.gold": 1}, []),
+        ({"rivals.acme.task.gold": 1, "rivals.acme2.task.gold": 2}, ["acme", "acme2"]),
+        ({"rivals.strict2.task.gold": 1, "rivals.strict2": True}, ["strict2"]),
+        ({"rivals.strict2": {"task": {"gold": 1}}}, ["strict2"]),
+    ],
+)
+def test_a_rival_is_added_on_purpose(changes, added):
+    assert list(shipped("rivals", changes).rivals) == ["strict", "hurried", *added]
+
+
+def test_a_distribution_that_was_accepted_does_not_vouch_for_a_lookalike():
+    ca.Scenario().replace({"crowd.honest.beta": uniform(1.0, 2.0)})
+    with pytest.raises(ca.InputError, match="low: cannot be true"):
+        ca.Scenario().replace({"crowd.honest.beta": uniform(True, 2.0)})
