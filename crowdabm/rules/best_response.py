@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import gammaln, xlog1py, xlogy
 
-from crowdabm.rules.arrays import Floats, Values, kernel
+from crowdabm.rules.arrays import Floats, Values, jitable, kernel
 from crowdabm.rules.payment.rule import PaymentRule, stakes_in
 from crowdabm.rules.prospect import option_thresholds
 
@@ -44,21 +44,20 @@ class Prospects:
     ) -> None:
         self.payment, self.chance, self.commonest, self.peers = payment, chance, commonest, peers
         values, counts = np.unique(difficulty, return_counts=True)
-        self._hardness = np.array(
-            [abs(1 - values), (values > 1) & (not peers), counts / counts.sum()]
-        )
-        self.stakes = stakes_in(np.array(peers[:3])) if peers else payment.stakes()
-        """(options, 2): an answer's gain and loss against a skip, on an otherwise right sheet."""
+        misleads = (values > 1) & (not peers)
+        self._hardness = np.array([abs(1 - values), misleads, counts / counts.sum()])
         matters = payment.terms.max > payment.terms.min
-        self.stakes = self.stakes * matters
-        self.depends_on_plan = bool(
-            matters and payment.gold and not peers and not payment.defines("stakes")
-        )
+        self.stakes = matters * (stakes_in(np.array(peers[:3])) if peers else payment.stakes())
+        """(options, 2): an answer's gain and loss against a skip, on an otherwise right sheet."""
+        is_on_gold = bool(matters and payment.gold and not peers)
+        self.depends_on_plan = is_on_gold and not payment.defines("stakes")
 
     def chances(self, thresholds: Values, skill: Floats) -> Floats:
         """(outcomes, workers), indexed like a mark, when confidence is U(chance, skill)."""
         thresholds = np.broadcast_to(thresholds, (self.payment.options, len(skill))).copy()
-        return _chances(thresholds, np.array(skill, float), self.chance, self._hardness)
+        chances = np.empty((2 * len(thresholds) + 1, len(skill)))
+        _fill(chances, thresholds, np.array(skill, float), self.chance, self._hardness)
+        return chances
 
     def pay(self, chances: Floats) -> Floats:
         """The mean for a sheet."""
@@ -97,13 +96,13 @@ class Prospects:
         if not self.depends_on_plan:
             found = option_thresholds(self.stakes, alpha, beta, delta)
             return found.reshape(len(found), -1)
-        skill, *traits = (
-            np.array(x, float) for x in np.broadcast_arrays(skill(), alpha, beta, delta)
-        )
+        skill, *traits = np.array(np.broadcast_arrays(skill(), alpha, beta, delta), float)
         if self.payment.options > 1:
             return self._by_turns(skill, *traits)
-        setting = self.chance, self._hardness, self._outlooks
-        cut_off, gain, loss = _best_cut_offs(skill, np.array(traits), *setting)
+        reach, found = (skill - self.chance) * self._hardness[0].max(), np.empty((3, len(skill)))
+        workers = np.array([skill, reach, traits[0], np.log(traits[1]), traits[2]])
+        _best_cut_offs(workers, self.chance, self._hardness, self._outlooks, found)
+        cut_off, gain, loss = found
         (exact,) = option_thresholds(np.array([[gain, loss]]).clip(0), *traits)
         # The formula also says how far beyond the worker's range of confidence its threshold lies.
         is_alike = abs(exact.clip(self.chance, skill) - cut_off.clip(self.chance, skill)) < 1e-3
@@ -139,7 +138,7 @@ def _binomial(hits: Values, tries: Values, chance: Floats) -> Floats:
     return np.exp(ways + xlogy(hits, chance) + xlog1py(tries - hits, -chance))
 
 
-@kernel
+@jitable
 def _above(threshold: float, skill: float, chance: float, hardness: Floats) -> tuple[float, float]:
     """The chance of being surer than the threshold, and of being that and right."""
     taken = right = 0.0
@@ -153,20 +152,18 @@ def _above(threshold: float, skill: float, chance: float, hardness: Floats) -> t
 
 
 @kernel
-def _chances(thresholds: Floats, skill: Floats, chance: float, hardness: Floats) -> Floats:
-    chances = np.empty((2 * len(thresholds) + 1, len(skill)))
+def _fill(chances: Floats, plans: Floats, skill: Floats, chance: float, hardness: Floats) -> None:
     for worker in range(len(skill)):
         bolder = bolder_right = 0.0
-        for option in range(len(thresholds), 0, -1):
-            taken, right = _above(thresholds[option - 1, worker], skill[worker], chance, hardness)
+        for option in range(len(plans), 0, -1):
+            taken, right = _above(plans[option - 1, worker], skill[worker], chance, hardness)
             chances[option, worker] = max(right - bolder_right, 0.0)
             chances[-option, worker] = max(taken - bolder - chances[option, worker], 0.0)
             bolder, bolder_right = taken, right
         chances[0, worker] = 1 - bolder
-    return chances
 
 
-@kernel
+@jitable
 def _weigh(outlooks: Floats, taken: float, right: float) -> tuple[float, float, float]:
     """The mean share, gain and loss of one who answers and is right with these chances."""
     x, y = (1 - taken) * (GRID - 1), min(right / max(taken, 1e-300), 1.0) * (GRID - 1)
@@ -182,7 +179,7 @@ def _weigh(outlooks: Floats, taken: float, right: float) -> tuple[float, float, 
     return skip + right * gain - (taken - right) * loss, gain, loss
 
 
-@kernel
+@jitable
 def _beyond_rounding(one: float, other: float) -> float:
     return one - other if abs(one - other) > 1e-12 * (one + other) else 0.0
 
@@ -197,58 +194,41 @@ def _shares(outlooks: Floats, chances: Floats) -> Floats:
 
 @kernel
 def _best_cut_offs(
-    skill: Floats, traits: Floats, chance: float, hardness: Floats, outlooks: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """Each worker's cut-off, 0 to answer all and 1 none, and the gain and loss under it.
+    traits: Floats, chance: float, hardness: Floats, outlooks: Floats, found: Floats
+) -> None:
+    """Find each worker's cut-off, 0 to answer all and 1 none, and the gain and loss under it.
 
     A plan holds where the worker, at its cut-off, turns from skipping to answering.
     """
-    found = np.empty((3, len(skill)))
-    for worker in range(len(skill)):
-        reach, best = (skill[worker] - chance) * hardness[0].max(), -np.inf
-        own = (
-            skill[worker],
-            reach,
-            traits[0, worker],
-            math.log(traits[1, worker]),
-            traits[2, worker],
-        )
+    for worker in range(traits.shape[1]):
+        skill, reach, best = traits[0, worker], traits[1, worker], -np.inf
+        alpha, log_beta, delta = traits[2, worker], traits[3, worker], traits[4, worker]
+        own = skill, reach, alpha, log_beta, delta, chance, hardness, outlooks
         steps, before, last = CUT_OFFS if reach > 1e-9 else 1, False, 0.0
         for step in range(steps + 2):  # and one past the last, where to skip all holds
             place = min(max(step / steps, EDGE), 1 - EDGE)
-            answers, share, gain, loss = _at_cut_off(place, own, chance, hardness, outlooks)
+            answers, share, gain, loss = _at_cut_off(place, own)
             holds, cut_off = (answers or step > steps) and not before, min(1.0 * step, 1.0)
             if holds and 0 < step <= steps and steps > 1:
                 low, high = last, place
                 for _ in range(HALVINGS):
                     middle = (low + high) / 2
-                    is_above, share, gain, loss = _at_cut_off(
-                        middle, own, chance, hardness, outlooks
-                    )
+                    is_above, share, gain, loss = _at_cut_off(middle, own)
                     low, high = (low, middle) if is_above else (middle, high)
                     cut_off = chance + middle * reach
-            elif (
-                holds and step == steps
-            ):  # one who knows nothing cannot cut, so takes the better end
-                _, best, gained, lost = _at_cut_off(EDGE, own, chance, hardness, outlooks)
+            elif holds and step == steps:  # one who knows nothing takes the better end
+                _, best, gained, lost = _at_cut_off(EDGE, own)
                 found[0, worker], found[1, worker], found[2, worker] = 0.0, gained, lost
             if holds and share > best * (1 + 1e-9):
-                best, found[0, worker], found[1, worker], found[2, worker] = (
-                    share,
-                    cut_off,
-                    gain,
-                    loss,
-                )
+                best = share
+                found[0, worker], found[1, worker], found[2, worker] = cut_off, gain, loss
             before, last = answers, place
-    return found[0], found[1], found[2]
 
 
-@kernel
-def _at_cut_off(
-    place: float, worker: Any, chance: float, hardness: Floats, outlooks: Floats
-) -> tuple[bool, float, float, float]:
+@jitable
+def _at_cut_off(place: float, worker: Any) -> tuple[bool, float, float, float]:
     """With a cut-off at this place in its range: whether it would answer there, and `_weigh`."""
-    skill, reach, alpha, log_beta, delta = worker
+    skill, reach, alpha, log_beta, delta, chance, hardness, outlooks = worker
     cut_off, taken, right = chance + place * reach, 1 - place, (1 - place) * chance
     if reach > 1e-9:
         taken, right = _above(cut_off, skill, chance, hardness)

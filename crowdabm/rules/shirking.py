@@ -35,9 +35,12 @@ class BanRisk(NamedTuple):
         return 1 - risk * away / (judged + away)
 
 
+NO_BANS = BanRisk(below=0, after=1, gold_each_round=1, rounds=1, comeback=0, honest_comeback=0)
+
+
 def blind_pays(prospects: Prospects, risk: BanRisk | None) -> tuple[Values, Values]:
     """For `GUESS`, `CONSTANT` and `SKIP`: a sheet's mean pay, and the time that is kept."""
     (guess, skip), (constant,) = prospects.blind_pay([1, 0]), prospects.blind_pay(1, True)
     ways = (1, prospects.chance), (1, prospects.commonest), (0, prospects.chance)
-    kept = [risk.time_kept(*way, False) if risk else 1.0 for way in ways]
+    kept = [(risk or NO_BANS).time_kept(*way, False) for way in ways]
     return np.array([guess, constant, skip]), np.array(kept)

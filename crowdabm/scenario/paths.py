@@ -61,4 +61,10 @@ def plain(value: Any) -> Any:
 
 def storable(changes: Mapping[str, Any]) -> dict[str, Any]:
     """Changes as a file can hold them: under dotted keys, and with false for None."""
-    return flatten(plain({key: False if new is None else new for key, new in changes.items()}))
+    return flatten(_none_as_false(changes))
+
+
+def _none_as_false(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {str(key): _none_as_false(inner) for key, inner in value.items()}
+    return False if value is None else plain(value)

@@ -42,18 +42,11 @@ def own_key(path: str) -> str:
     return rest.partition(".")[2] if first.lower() == "rivals" else path
 
 
-def _none_as_false(value: Any) -> Any:
-    """A key that is left out is the main requester's, so one that is unset must stay."""
-    if isinstance(value, Mapping):
-        return {str(key): _none_as_false(inner) for key, inner in value.items()}
-    return False if value is None else paths.plain(value)
-
-
 def _own_keys(name: str, own: Any) -> dict[str, Any]:
     if own is not True and not isinstance(own, Mapping):
         raise BadKey(name, f"should be a table, not {own!r:.60}")
     tables: dict[str, Any] = {}
-    for path, value in paths.flatten({} if own is True else _none_as_false(own)).items():
+    for path, value in paths.storable({} if own is True else own).items():
         keys = path.strip().lower().split(".")
         if keys[0] in SHARED:
             raise BadKey(f"{name}.{path}", "is the whole market's, so no rival has its own")

@@ -62,7 +62,7 @@ class Table(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     @classmethod
-    def __pydantic_init_subclass__(cls) -> None:
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
         for key, field in cls.model_fields.items():
             field.description = _descriptions(cls.__module__).get((cls.__name__, key))
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings, strategies as st
 from scipy.special import expit
 
 from crowdabm.rules.buying import policy
-from crowdabm.rules.buying.caution import Ballots, Caution
+from crowdabm.rules.buying.caution import Ballots, Caution, odds_factor
 from crowdabm.rules.buying.dealer import Dealer
 
 MERITS = st.lists(st.sampled_from([0, 0.1, 0.2, 0.25, 0.7]), min_size=1, max_size=30).map(np.array)
@@ -66,4 +66,4 @@ def test_stopping_early_does_not_bias_what_a_vote_is_thought_to_be_worth(options
     caution = Caution(options)
     caution.study(real, np.full((items, options), 1 / options), *no_gold, keep=True)
     odds = accuracy / (1 - accuracy) * (options - 1)
-    assert caution.factor(np.full(1, 4.0)) == pytest.approx(np.log(odds), rel=0.07)
+    assert odds_factor(4.0, *caution.worth) == pytest.approx(np.log(odds), rel=0.07)

@@ -8,8 +8,10 @@ from hypothesis import Phase, given, settings, strategies as st
 from scipy import stats
 
 import crowdabm as ca
-from crowdabm.rules.theory.attempts import Vote, invert, meet
 from crowdabm.rules.theory.formulas import bounded_pc
+from crowdabm.rules.theory.listing import meet
+from crowdabm.rules.theory.series import invert
+from crowdabm.rules.theory.vote import Vote
 
 NAMES = ("workers", "skippers", "guessers", "questions", "skip", "accuracy")
 PAPER = dict(zip(NAMES, (50, 7, 7, 3, 0.5, 0.75), strict=True))

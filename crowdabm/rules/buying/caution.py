@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from crowdabm.rules.arrays import Floats, Ints, Values
+from crowdabm.rules.arrays import Floats, Ints, Values, jitable
 
 CLARITIES = np.r_[0, np.geomspace(0.03, 10, 45)]
 SCALES, SPREADS = np.geomspace(0.05, 5, 72), np.array([0, 0.2, 0.3, 0.4, 0.55, 0.8])
@@ -67,6 +67,18 @@ class Lessons(NamedTuple):
         return Lessons(past + logs, seen)
 
 
+@jitable
+def odds_factor(squares: Values, first: float, shared: float) -> Values:
+    """What turns a question's weights into log-odds. Shared error outlasts many answers."""
+    return first / (1 + shared * squares)
+
+
+@jitable
+def trapped(chance: Values, traps: Values, options: int) -> Values:
+    """An option's chance of being right, given that of the question's pointing to it."""
+    return traps / (options - 1) + chance * (1 - traps * options / (options - 1))
+
+
 class Caution:
     def __init__(self, options: int) -> None:
         self.options = options
@@ -89,15 +101,11 @@ class Caution:
         """Whether a round of so many would change it enough to be studied as it is bought."""
         return self._on_real.seen < 2 * min(questions, self.appetite)
 
-    def factor(self, squares: Floats) -> Floats:
-        """What turns a question's weights into log-odds. Shared error outlasts many answers."""
+    @property
+    def worth(self) -> tuple[float, float]:
+        """The arguments of `odds_factor`."""
         shared = (self.scale * self.spread / self.options) ** 2 * (self.options - 1)
-        return self.trust * self.scale / (1 + shared * squares)
-
-    def trapped(self, chance: Values, traps: Values = None) -> Values:
-        """An option's chance of being right, given that of the question's pointing to it."""
-        traps = self.traps if traps is None else traps
-        return traps / (self.options - 1) + chance * (1 - traps * self.options / (self.options - 1))
+        return self.trust * self.scale, shared
 
     def study(self, real: Ballots, prior: Floats, gold: Ballots, truth: Ints, keep: bool) -> None:
         """`prior` is like `real.support`. Unless `keep`, these sheets will be studied again."""
@@ -118,9 +126,10 @@ class Caution:
 
     def _of_gold(self, gold: Ballots, truth: Ints) -> Floats:
         """(trusts, traps)"""
-        lead = gold.support.T - gold.support[np.arange(len(truth)), truth]
-        odds = np.exp((TRUSTS[:, None, None] * (lead * self.factor(gold.squares))).clip(-30, 30))
-        return np.log(self.trapped(1 / odds.sum(axis=1)[:, None], TRAPS[:, None])).sum(axis=2)
+        lead = np.subtract(gold.support.T, gold.support[np.arange(len(truth)), truth], order="C")
+        lead = lead * odds_factor(gold.squares, *self.worth)
+        pointed = 1 / np.exp((TRUSTS[:, None, None] * lead).clip(-30, 30)).sum(axis=1)
+        return np.log(trapped(pointed[:, None], TRAPS[:, None], self.options)).sum(axis=2)
 
 
 def _of_agreement(real: Ballots, prior: Floats) -> Floats:

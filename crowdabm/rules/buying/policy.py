@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from crowdabm.rules.arrays import Bools, Floats, Ints, Values, kernel
+from crowdabm.rules.arrays import Bools, Floats, Ints, Values, jitable, kernel
 
 STRAGGLERS = 0.015
 """A wave is filled up to this share of the sheets so far, which spares many waves."""
@@ -18,7 +18,7 @@ PROOF = 2.0
 """The standard errors by which a proven worker beats chance."""
 
 
-@kernel
+@jitable
 def is_sure(confidence: Values, goal: float) -> Bools:
     """Whether each task's chance of being in the right class is high enough to stop."""
     return confidence >= goal
@@ -41,19 +41,26 @@ def gain(confidence: Floats, answers: Ints, accuracy: float, options: Ints) -> F
     return np.maximum((1 - confidence) * (skill + wrong) - rivals * confidence * wrong, 0)
 
 
-@kernel
 def sheets_needed(confidence: Floats, bought: Ints, goal: float, step: float) -> Ints:
     """For each task, the fewest that would make it sure, if each added `step` to its log-odds.
 
     Buying those at once wastes next to nothing against buying them one by one.
     """
-    needed, tasks = np.zeros(len(bought), np.int64), np.flatnonzero(~is_sure(confidence, goal))
-    fill = int(STRAGGLERS * bought.sum()) // max(len(tasks), 1)
-    for task in tasks:
-        chance, so_far = max(confidence[task], 1e-9), int(bought[task])
-        gap = math.log(goal * (1 - chance) / ((1 - goal) * chance))
-        needed[task] = max(math.ceil(gap / step), min(fill, so_far // 2), so_far // GROWTH, 1)
+    _fill_order(needed := np.zeros(len(bought), np.int64), confidence, bought, goal, step)
     return needed
+
+
+@kernel
+def _fill_order(needed: Ints, confidence: Floats, bought: Ints, goal: float, step: float) -> None:
+    total = unsure = 0
+    for task in range(len(bought)):
+        total, unsure = total + bought[task], unsure + (not is_sure(confidence[task], goal))
+    fill = int(STRAGGLERS * total) // max(unsure, 1)
+    for task in range(len(bought)):
+        if not is_sure(confidence[task], goal):
+            chance, so_far = max(confidence[task], 1e-9), int(bought[task])
+            gap = math.log(goal * (1 - chance) / ((1 - goal) * chance))
+            needed[task] = max(math.ceil(gap / step), min(fill, so_far // 2), so_far // GROWTH, 1)
 
 
 def open_questions(doubt: Floats, goal: float) -> Bools:

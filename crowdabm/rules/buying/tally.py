@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import softmax
 
-from crowdabm.rules.arrays import Bools, Floats, Ints, Marks, kernel
-from crowdabm.rules.buying.caution import Ballots, Caution
+from crowdabm.rules.arrays import Bools, Floats, Ints, Marks, Values, kernel, read_only
+from crowdabm.rules.buying.caution import Ballots, Caution, odds_factor, trapped
 from crowdabm.rules.codebook import Codebook
 from crowdabm.rules.fusion.class_shares import MOST_CLASSES
 from crowdabm.rules.fusion.counts import CountRule
@@ -27,7 +27,9 @@ class Tally:
         self._scores, self._squares = np.zeros((width, tasks)), np.zeros((book.questions, tasks))
         self._by_the_rest = np.full((book.questions, tasks), 0.5)
         """The chance of yes by the prior and the task's other questions alone."""
-        self._polls: list[Poll] = []
+        self._ballots: list[Values] = []
+        self._weights: list[Floats] = []
+        self._prior: Floats | None = None
         self._weight = self._asked = 0.0
 
     @property
@@ -41,46 +43,50 @@ class Tally:
 
     def add(self, poll: Poll) -> Ints:
         """Count a wave. Returns its tasks, whose `confidence` is stale until they are judged."""
-        sheets, options, real = poll.sheets, self.book.options, self.book.questions
-        weights = np.atleast_2d(poll.weights)
+        sheets, options, weights = poll.sheets, self.book.options, poll.weights
+        weights = weights.reshape(-1, len(sheets))
         if not self._rule.log_odds:  # their unit means nothing, and may change with the wave
             usual = abs(weights).sum() / weights.size or 1
             weights = weights * ((1 + math.log(options - 1)) / usual)
-        poll = replace(poll, weights=weights)
-        if options == 2:
-            votes, lean = poll.ballots, self._scores
-        else:
-            votes, lean = (poll.ballots >= 0).view(np.int8), np.empty_like(self._squares)
+        votes, lean, counted = poll.ballots, self._scores, weights
+        if options > 2:
+            votes, lean = read_only((poll.ballots >= 0).view(np.int8)), np.empty_like(self._squares)
             for table, row, scale in poll.hints:  # what they add for the label given is weight too
                 lead = table[row, poll.ballots[0]] - table.mean(axis=1)[row]
-                weights = weights + scale * lead * (options / (options - 1))
-        self._polls.append(replace(poll, weights=weights))
-        weight, tasks = _count(votes, weights, sheets.task, lean, self._squares)
-        asked = votes.size if sheets.asked is None else int(np.count_nonzero(sheets.asked[:real]))
-        self._weight, self._asked = self._weight + weight, self._asked + asked
+                counted = counted + scale * lead * (options / (options - 1))
+        self._ballots.append(poll.ballots)
+        self._weights.append(counted)
+        self._prior, is_met = poll.prior, np.zeros(sheets.tasks, bool)
+        self._weight += _count(votes, counted, sheets.task, lean, self._squares, is_met)
+        asked = sheets.asked
+        self._asked += votes.size if asked is None else np.count_nonzero(asked[: len(votes)])
+        (tasks,) = is_met.nonzero()
         if options > 2:
             own = replace(sheets, task=tasks.searchsorted(sheets.task), tasks=len(tasks))
-            self._scores[:, tasks] += replace(poll, sheets=own).likelihoods(slice(0, len(tasks))).T
+            poll = replace(poll, sheets=own, weights=weights)
+            self._scores[:, tasks] += poll.likelihoods(slice(0, len(tasks))).T
         return tasks
 
     def judge(self, tasks: Ints) -> None:
-        book, caution, prior = self.book, self.caution, self._polls[-1].prior
-        scores = self._scores.take(tasks, axis=1)
-        logs = scores * caution.factor(self._squares.take(tasks, axis=1))
-        if book.options == 2:
-            yes = caution.trapped(1 / (1 + np.exp(np.minimum(-logs, 30))))
+        book, caution, prior = self.book, self.caution, self._prior
+        if book.options > 2:
+            scores = self._scores.take(tasks, axis=1)
+            logs = scores * odds_factor(self._squares.take(tasks, axis=1), *caution.worth)
+        else:
+            known = self._scores, self._squares, caution.worth, caution.traps
+            _judge_alone(tasks, known, self.chances, self.confidence)
             is_whole = book.classes.bit_count() == 1 or book.classes > MOST_CLASSES
-            if book.is_bits and is_whole and prior is None:
-                _judge_alone(yes, tasks, self.chances, self.confidence)
+            if book.is_bits and is_whole and prior is None:  # no question says anything of another
                 return
-            yes = np.minimum(yes, 1 - 1e-13)
-            scores, logs = book.words @ scores, book.words @ np.log(yes / (1 - yes))
+            yes = np.minimum(self.chances.take(tasks, axis=1), 1 - 1e-13)
+            scores = book.words @ self._scores.take(tasks, axis=1)
+            logs = book.words @ np.log(yes / (1 - yes))
         if prior is not None:
             scores, logs = scores + prior[:, None], logs + prior[:, None]
         chances = np.exp(logs - logs.max(axis=0))
         chances /= chances.sum(axis=0)
         if book.options > 2:
-            chances = caution.trapped(chances)
+            chances = trapped(chances, caution.traps, book.options)
         self.confidence[tasks] = chances[scores.argmax(axis=0), np.arange(len(tasks))]
         if book.options == 2:
             chances = (book.words.T @ chances).clip(1e-15, 1 - 1e-15)
@@ -93,14 +99,13 @@ class Tally:
 
         `sheets` are all that have been added, after any that have only gold.
         """
-        book, polls, wanted = self.book, self._polls, self.caution.appetite
-        weights = np.hstack([poll.weights for poll in polls])
+        book, wanted, weights = self.book, self.caution.appetite, np.concatenate(self._weights, 1)
         first = len(sheets) - weights.shape[1]
         task, worker = sheets.task[first:], sheets.worker[first:]
 
         tasks = min(sheets.tasks, -(-wanted // book.questions))
         some = np.flatnonzero(task < tasks)
-        given = np.hstack([poll.ballots for poll in polls]).take(some, axis=1)
+        given = np.concatenate(self._ballots, 1).take(some, axis=1)
         labels = given if book.options > 2 else (given > 0).view(np.int8) - (given == 0)
         real = self._summed(task[some], labels, weights.take(some, axis=1), tasks)
 
@@ -120,7 +125,7 @@ class Tally:
 
     def _otherwise(self, tasks: int) -> Floats:
         """(questions × first tasks, options): their chances, but for the question's own answers."""
-        prior = self._polls[-1].prior
+        prior = self._prior
         if self.book.options == 2:
             yes = self._by_the_rest[:, :tasks].ravel()
             return np.column_stack([1 - yes, yes])
@@ -129,44 +134,35 @@ class Tally:
 
 @kernel
 def _count(
-    votes: Marks, weights: Floats, task: Ints, lean: Floats, squares: Floats
-) -> tuple[float, Ints]:
-    """Add to each question's `lean` and `squares`. Returns the weight cast, and the tasks met."""
-    total, is_met = 0.0, np.zeros(lean.shape[1], np.bool_)
-    for question, row in enumerate(votes):
-        own = weights[question % len(weights)]
-        for sheet, index in enumerate(task):
-            vote = own[sheet] * ((row[sheet] > 0) - (row[sheet] < 0))
+    votes: Marks, weights: Floats, task: Ints, lean: Floats, squares: Floats, is_met: Bools
+) -> float:
+    """Add to each question's `lean` and `squares`. Returns the weight that was cast."""
+    total = 0.0
+    for question in range(len(votes)):
+        row = question % len(weights)
+        for sheet in range(len(task)):
+            mark, index = votes[question, sheet], task[sheet]
+            vote = weights[row, sheet] * ((mark > 0) - (mark < 0))
             lean[question, index] += vote
             squares[question, index] += vote * vote
             total, is_met[index] = total + abs(vote), True
-    return total, np.flatnonzero(is_met)
+    return total
 
 
 @kernel
-def _judge_alone(yes: Floats, tasks: Ints, chances: Floats, confidence: Floats) -> None:
-    """Where no question says anything of another."""
-    for place, task in enumerate(tasks):
+def _judge_alone(tasks: Ints, known: Values, chances: Floats, confidence: Floats) -> None:
+    """Each yes/no question by its own answers."""
+    lean, squares, worth, traps = known
+    for task in tasks:
         confidence[task] = 1.0
-        for question in range(len(yes)):
-            chance = chances[question, task] = yes[question, place]
-            confidence[task] *= max(chance, 1 - chance)
+        for question in range(len(lean)):
+            logs = lean[question, task] * odds_factor(squares[question, task], *worth)
+            yes = chances[question, task] = trapped(1 / (1 + math.exp(min(-logs, 30.0))), traps, 2)
+            confidence[task] *= max(yes, 1 - yes)
 
 
-@kernel
 def _by_other_sheets(weights: Floats, votes: Marks, worker: Ints) -> Floats:
     """The mean weight of each sheet's author on the others."""
-    sums, answers = np.zeros(len(worker)), np.zeros(len(worker))
-    for question in range(len(votes)):
-        own = weights[question % len(weights)]
-        for sheet in range(len(worker)):
-            sums[sheet] += own[sheet] * (votes[question, sheet] != 0)
-            answers[sheet] += votes[question, sheet] != 0
-    rows = np.int64(worker.max()) + 1 if len(worker) else 0
-    usual, totals = sums.sum() / max(answers.sum(), 1.0), np.zeros((rows, 2))
-    for sheet, row in enumerate(worker):
-        totals[row, 0] += sums[sheet]
-        totals[row, 1] += answers[sheet]
-    for sheet, row in enumerate(worker):
-        sums[sheet] = (totals[row, 0] - sums[sheet] + usual) / (totals[row, 1] - answers[sheet] + 1)
-    return sums
+    own = (weights * (votes != 0)).sum(axis=0), (votes != 0).sum(axis=0)
+    sums, answers = (np.bincount(worker, each)[worker] - each for each in own)
+    return (sums + own[0].sum() / max(own[1].sum(), 1)) / (answers + 1)

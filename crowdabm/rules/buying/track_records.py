@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from crowdabm.rules.arrays import Bools, Floats, Ints, Marks, Values, kernel
+from crowdabm.rules.arrays import Bools, Floats, Ints, Marks, Values, jitable, kernel
 from crowdabm.rules.buying import policy
 from crowdabm.rules.sheets import Sheets
 
@@ -129,6 +129,6 @@ def _enter(
             real = known = (0.0, 0.0, 0.0, 0.0)
 
 
-@kernel
+@jitable
 def _added(sums: Values, asked: float, answer: float, right: float, luck: float) -> Values:
     return sums[0] + asked, sums[1] + answer, sums[2] + answer * right, sums[3] + answer * luck

@@ -10,7 +10,7 @@ from crowdabm.rules.decoding import leads, support_for, tally
 from crowdabm.rules.estimation import Estimate
 from crowdabm.rules.estimation.population import Evidence, Population
 from crowdabm.rules.fusion.class_shares import MEMORY, LearningRule
-from crowdabm.rules.fusion.confusion import MOST_OPTIONS, Mixups
+from crowdabm.rules.fusion.confusion import MOST_OPTIONS, Confusion
 from crowdabm.rules.fusion.poll import Poll
 from crowdabm.rules.sheets import Sheets
 
@@ -22,7 +22,7 @@ class Bayes(LearningRule, name="bayes"):
     """Weighs an answer by the log-odds that it is right. It never looks at identities."""
 
     _learnt: "_Learnt | None" = None
-    _mixups: Mixups | None = None
+    _confusion: Confusion | None = None
     _pairs = np.zeros(2)
     """Without gold: the `_agreement` of pairs of answers, and their number."""
 
@@ -75,8 +75,8 @@ class Bayes(LearningRule, name="bayes"):
 
     def _refine(self, poll: Poll) -> None:
         sheets = poll.sheets
-        if len(sheets.gold) and self._mixups:
-            self._mixups.correct(poll)
+        if len(sheets.gold) and self._confusion:
+            self._confusion.correct(poll)
         elif not len(sheets.gold) and self._pairs[1]:
             # Beside a prior the weights' size matters too, and two answers' agreement shows it.
             insight = math.sqrt(min(max(self._pairs[0] / self._pairs[1], 1e-4), 0.99))
@@ -92,9 +92,9 @@ class Bayes(LearningRule, name="bayes"):
             return True
         if sheets.options > MOST_OPTIONS:
             return False
-        if not self._mixups or self._mixups.options != sheets.options:
-            self._mixups = Mixups(sheets.options)
-        return self._mixups.observe(sheets)
+        if not self._confusion or self._confusion.options != sheets.options:
+            self._confusion = Confusion(sheets.options)
+        return self._confusion.observe(sheets)
 
     def _learnt_of(self, sheets: Sheets) -> "_Learnt":
         """What has been learnt holds only for sheets of the same layout."""

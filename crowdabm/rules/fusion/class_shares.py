@@ -1,10 +1,10 @@
-"""The rules that learn how common each class is."""
+"""How common each class is, and the base of the rules that learn it."""
 
 import math
 
 import numpy as np
 
-from crowdabm.rules.arrays import Floats, Keys, kernel, summing_kernel
+from crowdabm.rules.arrays import Floats, Keys, kernel
 from crowdabm.rules.codebook import Codebook
 from crowdabm.rules.estimation import Estimate
 from crowdabm.rules.fusion.poll import Poll
@@ -37,8 +37,10 @@ class ClassShares:
 
     def still_even(self, poll: Poll) -> bool:
         """While bits spell every class equally often, there is nothing to fit."""
-        if self._is_even and beyond_luck(_spell(poll.lean, self._counts), len(self._counts) - 1):
-            self._is_even, self._counts = False, 0 * self._counts
+        if self._is_even:
+            _count_spelt(poll.lean, self._counts)
+            if _unevenness(self._counts):
+                self._is_even, self._counts = False, 0 * self._counts
         return self._is_even
 
     def observe(self, poll: Poll) -> None:
@@ -48,8 +50,8 @@ class ClassShares:
         # Early counts rest on early beliefs, so they fade fast at first.
         counts *= min(math.exp(-tasks / MEMORY), held / (held + 0.6 * tasks))
         scores = poll.likelihoods(slice(0, tasks))
-        _add_beliefs(counts, np.exp(scores - scores.max(axis=1, keepdims=True)))
-        real = beyond_luck(_chi_square(counts), len(counts) - 1)
+        counts += _posteriors(counts, np.exp(scores - scores.max(axis=1, keepdims=True)))
+        real = _unevenness(counts)
         shares = real * (counts + 0.5) / (counts + 0.5).sum() + (1 - real) / len(counts)
         self.prior = np.log(shares) if real else None
 
@@ -96,44 +98,31 @@ class LearningRule(FusionRule):
 
 
 @kernel
-def _spell(lean: Floats, counts: Floats) -> float:
-    """Count the classes that the signs of the tallies spell. Returns their `_chi_square`."""
-    tasks = min(len(lean), LESSON)
-    counts *= math.exp(-tasks / MEMORY)
+def _count_spelt(lean: Floats, counts: Floats) -> None:
+    """Count the classes that the signs of the tallies spell."""
+    tasks = len(lean) if len(lean) < LESSON else LESSON
+    for word in range(len(counts)):
+        counts[word] *= math.exp(-tasks / MEMORY)
     for task in range(tasks):
         word, ties = 0, 0
         for bit in range(lean.shape[1]):
             word, ties = word | (lean[task, bit] > 0) << bit, ties + (lean[task, bit] == 0)
         if word < len(counts):
             counts[word] += not ties
-    return _chi_square(counts)
 
 
-@summing_kernel
-def _chi_square(counts: Floats) -> float:
-    """Against even shares."""
-    even, squares = counts.sum() / len(counts), 0.0
-    for count in counts:
-        squares += (count - even) ** 2
-    return squares / max(even, 1e-9)
+def _unevenness(counts: Floats) -> float:
+    total = sum(counts.tolist()) + 1e-9
+    return beyond_luck(len(counts) * counts.dot(counts) / total - total, len(counts) - 1)
 
 
-@summing_kernel
-def _add_beliefs(counts: Floats, likelihoods: Floats) -> None:
-    """Add the tasks' posteriors, under the shares that they and the counts make likeliest."""
-    shares, added = counts + 1.0, np.zeros(len(counts))
+def _posteriors(counts: Floats, likelihoods: Floats) -> Floats:
+    """Their sum over the tasks, under the shares that they and the counts make likeliest."""
+    known = shares = counts + 1.0
+    total = known.sum() + len(likelihoods)
     for _ in range(50):
-        added[:] = 0.0
-        for task in range(len(likelihoods)):
-            total = 0.0
-            for index in range(len(counts)):
-                total += likelihoods[task, index] * shares[index]
-            for index in range(len(counts)):
-                added[index] += likelihoods[task, index] * shares[index] * (1 / total)
-        moved, scale = 0.0, (counts.sum() + len(counts) + len(likelihoods)) / shares.sum()
-        for index in range(len(counts)):
-            before, shares[index] = shares[index] * scale, counts[index] + added[index] + 1
-            moved += (shares[index] - before) ** 2 / shares[index]
-        if moved < 0.02 * len(counts):
+        added = shares * (1 / likelihoods.dot(shares)).dot(likelihoods)
+        before, shares = shares * (total / shares.sum()), known + added
+        if (shares - before).dot(1 - before / shares) < 0.02 * len(counts):
             break
-    counts += added
+    return added

@@ -17,7 +17,7 @@ LESSON = 2**12
 """The sheets that are studied in a round, once the memory is half full."""
 
 
-class Mixups:
+class Confusion:
     """Learnt from gold. Full sheets are counted apart, since spammers' are among them."""
 
     def __init__(self, options: int) -> None:

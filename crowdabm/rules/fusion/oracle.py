@@ -42,10 +42,8 @@ class Oracle(FusionRule, name="oracle"):
         return np.where(weights > 0, np.log1p(np.expm1(abs(weights)) / habit.clip(1e-9)), weights)
 
     def poll(self, sheets: Sheets, estimate: Estimate, ties: Keys) -> Poll:
-        poll, (_, honest, leaning, priors, confusion) = (
-            super().poll(sheets, estimate, ties),
-            self.truth,
-        )
+        poll = super().poll(sheets, estimate, ties)
+        _, honest, leaning, priors, confusion = self.truth
         if priors is not None:
             poll.prior = np.log(priors + 1e-300)
         if confusion is not None and sheets.options > 2:

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from crowdabm.errors import InputError
-from crowdabm.rules.arrays import Bools, Floats, Ints, Marks, Values, kernel
-from crowdabm.rules.decoding import support_for
+from crowdabm.rules.arrays import Bools, Floats, Ints, Keys, Values, kernel, read_only
+from crowdabm.rules.decoding import support_for, tally
 from crowdabm.rules.draws import STRIDE, mix
 from crowdabm.rules.payment.rule import PaymentRule
-from crowdabm.rules.sheets import Sheets, run_length
+from crowdabm.rules.sheets import Sheets
 
 MOST_OPTIONS = 1024
 MEMORY = 100
@@ -32,30 +32,30 @@ class PeerRule(PaymentRule):
 
     def shares(self, frequency: Values) -> tuple[Floats, Floats]:
         """From (questions, options): the share by whether the peer agrees; and that of a skip."""
-        agrees, frequency = np.broadcast_arrays(np.array([False, True])[:, None, None], frequency)
+        frequency = np.array([frequency, frequency], float)
+        agrees = np.zeros(frequency.shape, bool)
+        agrees[1] = True
         scores = np.asarray(self.score(agrees, frequency), float)
         if scores.shape != agrees.shape or not np.isfinite(scores).all():
             raise InputError(f"{type(self).__name__}.score must give each answer a finite number")
-        shares = (scores - scores.min()) / (np.ptp(scores) or 1.0)
-        return shares, (shares[0] + frequency[0] * (shares[1] - shares[0])).mean(axis=1)
+        shares = scores - scores.min()
+        shares /= shares.max() or 1.0
+        guessed = shares[0] + frequency[0] * (shares[1] - shares[0])
+        return shares, guessed.sum(axis=1) / guessed.shape[1]
 
     def pay(self, sheets: Sheets) -> Floats:
-        if sheets.options == 2:
-            alike, counts = _among_two(sheets.votes, sheets.task, sheets.tasks)
-            labels: Values = sheets.votes
-        else:
-            labels, ones = sheets.labels, np.ones(len(sheets))
-            own, _ = support_for(labels[0], ones, *sheets.by_task, sheets.options)
-            voters = np.bincount(sheets.task, labels[0] >= 0).take(sheets.task)
-            alike = _bar(own, voters)[None]
-            counts = np.bincount(labels[0] + 1, ones, sheets.options + 1)[None, 1:].astype(float)
-        counts *= sheets.tasks / counts.sum(axis=1, keepdims=True).clip(min=1)
+        bars, counts = _agreement(sheets)
+        counts *= sheets.tasks / np.maximum(counts.sum(axis=1, keepdims=True), 1)
         if np.shape(self._counts) != counts.shape:
             self._counts = np.full(counts.shape, 2 / sheets.options)
-        self._counts = (self._counts * math.exp(-sheets.tasks / MEMORY) + counts).clip(1e-9)
+        self._counts = np.maximum(self._counts * math.exp(-sheets.tasks / MEMORY) + counts, 1e-9)
         shares, if_skipped = self.shares(self._counts / self._counts.sum(axis=1, keepdims=True))
-        places = sheets.task, sheets.worker, sheets.luck
-        share = _score(sheets.votes, labels, alike, *places, shares, if_skipped)
+        table = np.concatenate([*shares, if_skipped[:, None].repeat(sheets.options, 1)], 1)
+        share, words = np.zeros(len(sheets)), np.empty(len(sheets), np.uint64)
+        labels = sheets.votes if sheets.options == 2 else sheets.labels
+        given = sheets.votes, labels, sheets.task, sheets.worker, sheets.luck
+        _score(given, bars, table, words, share)
+        share = np.minimum(share / sheets.questions, 1.0)
         if sheets.asked is not None:  # what was left out has scored as a skip
             asked = sheets.asked[: sheets.questions]
             share = (len(asked) * share - if_skipped @ ~asked) / asked.sum(axis=0).clip(min=1)
@@ -90,50 +90,32 @@ class Correlated(PeerRule, name="correlated"):
         return agrees - frequency
 
 
-@kernel
-def _among_two(votes: Marks, task: Ints, tasks: int) -> tuple[Ints, Floats]:
-    """(questions, label·tasks + task): the `_bar` of such an answer; and the labels' counts."""
-    alike, span = np.empty((len(votes), 2 * tasks), np.int32), run_length(task, tasks)
-    counts, no, yes = (
-        np.zeros((len(votes), 2)),
-        np.empty(tasks, np.int32),
-        np.empty(tasks, np.int32),
-    )
-    for question, row in enumerate(votes):
-        no[:], yes[:] = 0, 0
-        if tasks == 1:
-            no[0], yes[0] = (row < 0).sum(), (row > 0).sum()
-        for start in range(0, len(task) * (tasks > 1), span):
-            first = np.uint64(task[start])
-            for step in range(span):
-                vote = row[np.uint64(start + step)]
-                no[first + np.uint64(step)] += np.int32(vote < 0)
-                yes[first + np.uint64(step)] += np.int32(vote > 0)
-        alike[question, :tasks], alike[question, tasks:] = _bar(no, no + yes), _bar(yes, no + yes)
-        counts[question, 0], counts[question, 1] = no.sum(), yes.sum()
-    return alike, counts
+def _agreement(sheets: Sheets) -> tuple[Ints, Floats]:
+    """The bars of `_score`, and how often each question got each label."""
+    ones, places = np.ones(len(sheets)), (sheets.task, sheets.tasks)
+    if sheets.options == 2:
+        lead = tally(sheets.votes, ones, *places).T[:, None]
+        voters: Values = tally(read_only(abs(sheets.votes)), ones, *places).T[:, None]
+        alike = np.concatenate([voters - lead, voters + lead], axis=1) / 2
+        counts = alike.sum(axis=2)
+    else:
+        (labels,) = sheets.labels
+        alike, _ = support_for(labels, ones, *sheets.by_task, sheets.options)
+        voters = np.bincount(sheets.task, labels >= 0).take(sheets.task)
+        counts = np.bincount(labels + 1, ones, sheets.options + 1)[None, 1:].astype(float)
+    bars = np.where(voters > 1, np.rint(2**16 * (alike - 1) / np.maximum(voters - 1, 1)), -1)
+    return bars.reshape(sheets.questions, -1).astype(np.int32, order="C"), counts
 
 
 @kernel
-def _bar(alike: Values, voters: Values) -> Ints:
-    """The chance in 65,536 that a peer agrees, or -1 where there is none."""
-    return np.where(voters > 1, np.rint(2.0**16 * (alike - 1) / (voters - 1)), -1).astype(np.int32)
+def _score(sheets: Values, bars: Ints, table: Floats, words: Keys, total: Floats) -> None:
+    """A bar is the chance in 65,536 that a peer agrees, or -1 where there is none.
 
-
-@kernel
-def _score(
-    votes: Marks,
-    labels: Values,
-    alike: Ints,
-    task: Ints,
-    worker: Ints,
-    luck: np.uint64,
-    shares: Floats,
-    if_skipped: Floats,
-) -> Floats:
-    """`alike` goes by sheet where there are more than two options."""
-    total, options, tasks = np.zeros(len(task)), shares.shape[2], alike.shape[1] // 2
-    words, table = np.empty(len(task), np.uint64), np.empty(3 * options)
+    Bars go by label and task, or with more than two options by sheet. `table` has each question's
+    shares by label: if the peer differs, if it agrees, and for a skip.
+    """
+    votes, labels, task, worker, luck = sheets
+    options, tasks = table.shape[1] // 3, bars.shape[1] // 2
     for question in range(len(votes)):
         shift = np.uint64(16 * (question % 4))
         if not shift:  # one hash serves four questions
@@ -141,13 +123,9 @@ def _score(
             for sheet in range(len(task)):
                 place = np.uint64(task[sheet]) << np.uint64(32) | np.uint64(worker[sheet])
                 words[sheet] = mix(key + place)
-        table[:options], table[options : 2 * options] = shares[0, question], shares[1, question]
-        table[2 * options :] = if_skipped[question]
-        row, given, bars = votes[question], labels[question], alike[question]
         for sheet in range(len(task)):
-            label = np.uint32(min(max(given[sheet], 0), options - 1))
-            bar = bars[np.uint64(task[sheet] + tasks * label if options == 2 else sheet)]
+            label = np.uint32(min(max(labels[question, sheet], 0), options - 1))
+            bar = bars[question, np.uint64(task[sheet] + tasks * label if options == 2 else sheet)]
             agrees = np.int32(np.uint16(words[sheet] >> shift)) < bar
-            outcome = max(np.int64(agrees), 2 * ((row[sheet] == 0) | (bar < 0)))
-            total[sheet] += table[np.uint32(outcome * options + label)]
-    return np.minimum(total / len(votes), 1.0)
+            outcome = max(np.int64(agrees), 2 * ((votes[question, sheet] == 0) | (bar < 0)))
+            total[sheet] += table[question, np.uint32(outcome * options + label)]

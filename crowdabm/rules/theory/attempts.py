@@ -16,8 +16,6 @@ from crowdabm.rules.theory.listing import RESOLUTION, meet
 from crowdabm.rules.theory.series import invert
 from crowdabm.rules.theory.vote import NEGLIGIBLE, ROUNDING, Chance, Vote
 
-__all__ = ["Vote", "attempts"]
-
 
 def attempts(vote: Vote) -> Iterator[Chance]:
     """Ever costlier answers. Take the first whose bound is good enough."""

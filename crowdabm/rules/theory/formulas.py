@@ -13,7 +13,8 @@ from crowdabm.rules.arrays import Floats
 from crowdabm.rules.estimation import Estimate
 from crowdabm.rules.fusion import FUSION_RULES
 from crowdabm.rules.fusion.counts import CountRule, Forced, held
-from crowdabm.rules.theory.attempts import Vote, attempts
+from crowdabm.rules.theory.attempts import attempts
+from crowdabm.rules.theory.vote import Vote
 
 MAX_WORKERS = 10_000_000
 MAX_QUESTIONS = 30

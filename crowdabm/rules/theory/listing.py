@@ -4,9 +4,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import bdtrc, gammaln
+from scipy.special import bdtrc, gammaln, xlogy
 
-from crowdabm.rules.arrays import Floats, Ints, kernel
+from crowdabm.rules.arrays import Floats, Ints, Values, kernel
 from crowdabm.rules.theory.vote import ROUNDING, Chance, Vote
 
 SAME_TOTAL = 2**12
@@ -21,6 +21,9 @@ class _Half(NamedTuple):
     totals: Ints
     chances: Floats
     starts: Ints
+    masses: Floats
+    """By the number of answers: the sum of the chances, and its `_log_terms`."""
+    terms: Floats
     share: float
     """The chance that a worker answers with a size of this half."""
 
@@ -40,8 +43,10 @@ def meet(vote: Vote, slight: float, work: float) -> Chance:
         if (half := _list_totals(vote, units, members, slight, work)) is None:
             return 0.5, 1.0
         halves.append(half)
-    halves.sort(key=lambda half: len(half.totals))
-    won, tied, counted = _pair(*halves[0], *halves[1], vote.honest, slight, work)
+    one, other = sorted(halves, key=lambda half: len(half.totals))
+    answering = np.arange(min(len(one.masses) + len(other.masses), vote.honest + 1))
+    silent = _log_terms(max(1 - one.share - other.share, 0.0), vote.honest - answering)
+    won, tied, counted = _pair(one, other, silent + gammaln(vote.honest + 1), slight, work)
     if not counted:
         return 0.5, 1.0
     doubtful = min(tied, answers[vote.sizes < RESOLUTION * vote.voters].sum())
@@ -63,41 +68,40 @@ def _list_totals(
 
     guessers = vote.guessers if vote.guess in members else 0
     heads = np.arange(guessers + 1)
-    ways = gammaln(guessers + 1) - gammaln(heads + 1) - gammaln(guessers - heads + 1)
-    chances = np.exp(ways - guessers * math.log(2))
-    totals = (2 * heads - guessers) * units[vote.guess]
-    start = totals[chances > slight], chances[chances > slight]
-    lists = _add_answers(*start, moves, odds / (share or 1), slight / needed, expected, work)
-    return _Half(*lists, share) if len(lists[0]) else None
+    ways = gammaln(guessers + 1) + _log_terms(0.5, heads) + _log_terms(0.5, guessers - heads)
+    totals, chances = (2 * heads - guessers) * units[vote.guess], np.exp(ways)
+    first = totals[chances > slight], chances[chances > slight]
+    lists = _add_answers(first, moves, odds / (share or 1), slight / needed, expected, work)
+    terms = _log_terms(share, np.arange(len(needed) + 1))
+    return _Half(*lists, terms, share) if len(lists[0]) else None
+
+
+def _log_terms(share: float, counts: Ints) -> Floats:
+    """log(share^k / k!), a multinomial's factor."""
+    return xlogy(counts, share) - gammaln(counts + 1)
 
 
 @kernel
 def _add_answers(
-    totals: Ints,
-    chances: Floats,
-    moves: Ints,
-    odds: Floats,
-    slight: Floats,
-    expected: float,
-    work: float,
-) -> tuple[Ints, Floats, Ints]:
-    """A `_Half`'s arrays, with no totals once it is plain that `work` is too little."""
-    lists, starts = [(totals, chances)], np.zeros(len(slight) + 2, np.int64)
-    starts[1] = len(totals)
+    first: Values, moves: Ints, odds: Floats, slight: Floats, expected: float, work: float
+) -> tuple[Ints, Floats, Ints, Floats]:
+    """A `_Half`'s first fields, with no totals once it is plain that `work` is too little."""
+    lists, starts, masses = [first], np.zeros(len(slight) + 2, np.int64), np.zeros(len(slight) + 1)
+    size = len(first[0])
     for count in range(len(slight)):
+        totals, chances = lists[count]
         cost = len(totals) * (8 + len(moves)) * len(moves) / 2
         if cost * max(1, expected - count) > work:
-            return totals[:0], chances, starts
-        work -= cost
-        totals, chances = _add_answer(totals, chances, moves, odds, slight[count])
-        lists.append((totals, chances))
-        starts[count + 2] = starts[count + 1] + len(totals)
-    all_totals, all_chances = np.empty(starts[-1], np.int64), np.empty(starts[-1])
+            return totals[:0], chances, starts, masses
+        lists.append(_add_answer(totals, chances, moves, odds, slight[count]))
+        work, size = work - cost, size + len(lists[-1][0])
+    all_totals, all_chances, place = np.empty(size, np.int64), np.empty(size), 0
     for count, (totals, chances) in enumerate(lists):
         for index in range(len(totals)):
-            place = starts[count] + index
-            all_totals[place], all_chances[place] = totals[index], chances[index]
-    return all_totals, all_chances, starts
+            all_totals[place], all_chances[place], place = totals[index], chances[index], place + 1
+            masses[count] += chances[index]
+        starts[count + 1] = place
+    return all_totals, all_chances, starts, masses
 
 
 @kernel
@@ -128,63 +132,31 @@ def _add_answer(
 
 
 @kernel
-def _pair(
-    totals: Ints,
-    chances: Floats,
-    starts: Ints,
-    share: float,
-    other_totals: Ints,
-    other_chances: Floats,
-    other_starts: Ints,
-    other_share: float,
-    honest: int,
-    slight: float,
-    work: float,
-) -> tuple[float, float, float]:
-    """The chances of a win, of a tie, and of all the cases that were counted."""
-    firsts, seconds = (
-        _log_terms(share, 0, len(starts)),
-        _log_terms(other_share, 0, len(other_starts)),
-    )
-    fewest = max(0, honest - len(starts) - len(other_starts))
-    silent = _log_terms(max(1 - share - other_share, 0.0), fewest, honest + 1)
-    silent += math.lgamma(honest + 1)
-    masses = [
-        other_chances[other_starts[k] : other_starts[k + 1]].sum()
-        for k in range(len(other_starts) - 1)
-    ]
+def _pair(one: _Half, other: _Half, silent: Floats, slight: float, work: float) -> Values:
+    """The chances of a win, of a tie, and of all the cases that were counted.
+
+    `silent` has the rest of the multinomial, by the number who answer in either half.
+    """
     won = tied = counted = 0.0
-    for first in range(len(starts) - 1):
-        for second in range(min(len(other_starts) - 1, honest - first + 1)):
-            split = math.exp(
-                firsts[first] + seconds[second] + silent[honest - first - second - fewest]
-            )
+    for first in range(len(one.terms)):
+        for second in range(min(len(other.terms), len(silent) - first)):
+            split = math.exp(one.terms[first] + other.terms[second] + silent[first + second])
             if (work := work - 5) < 0:
                 return 0.0, 0.0, 0.0
             if split < 1000 * slight:
                 continue
-            bottom, top = other_starts[second], other_starts[second + 1]
-            work -= starts[first + 1] - starts[first] + top - bottom
-            over = top  # the other totals from here on make a win with this one
-            beat = mass = 0.0
-            for index in range(starts[first], starts[first + 1]):
-                while over > bottom and totals[index] + other_totals[over - 1] > SAME_TOTAL:
+            bottom, over = other.starts[second], other.starts[second + 1]
+            work -= one.starts[first + 1] - one.starts[first] + over - bottom
+            beat = 0.0  # the chance of the other totals from `over` on, which make a win
+            for index in range(one.starts[first], one.starts[first + 1]):
+                total, chance = one.totals[index], split * one.chances[index]
+                while over > bottom and total + other.totals[over - 1] > SAME_TOTAL:
                     over -= 1
-                    beat += other_chances[over]
+                    beat += other.chances[over]
                 level = over
-                while level > bottom and totals[index] + other_totals[level - 1] >= -SAME_TOTAL:
+                while level > bottom and total + other.totals[level - 1] >= -SAME_TOTAL:
                     level -= 1
-                    tied += split * chances[index] * other_chances[level]
-                won += split * chances[index] * beat
-                mass += chances[index]
-            counted += split * mass * masses[second]
+                    tied += chance * other.chances[level]
+                won += chance * beat
+            counted += split * one.masses[first] * other.masses[second]
     return won, tied, counted
-
-
-@kernel
-def _log_terms(share: float, start: int, stop: int) -> Floats:
-    """log(share^k / k!), a multinomial's factor, for a range of k."""
-    terms = np.zeros(stop - start)
-    for count in range(max(start, 1), stop):
-        terms[count - start] = count * np.log(share) - math.lgamma(count + 1)
-    return terms

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from crowdabm.rules.arrays import Floats, kernel
+from crowdabm.rules.arrays import Values, kernel
 from crowdabm.rules.theory.vote import NEGLIGIBLE, ROUNDING, Chance, Vote
 
 
@@ -15,25 +15,18 @@ def invert(vote: Vote, period: float, points: int, work: float) -> Chance:
     whose mean comes from the same terms. The error is 1 if `work` terms do not suffice.
     """
     angles = 2 * math.pi * vote.sizes / period
-    series, error = _vaaler(*vote._replace(sizes=angles), points, int(work))
+    even, odd = vote.right + vote.wrong, vote.right - vote.wrong
+    waves = even, odd, np.exp(1j * angles), np.ones(len(angles), complex)
+    drift = float(even @ angles)
+    series, error = _vaaler(vote._replace(sizes=angles), waves, drift, points, int(work))
     return 0.5 + vote.moments()[0] / period + series, error + ROUNDING
 
 
 @kernel
-def _vaaler(
-    honest: int,
-    angles: Floats,
-    right: Floats,
-    wrong: Floats,
-    guessers: int,
-    guess: int,
-    points: int,
-    work: int,
-) -> Chance:
-    even, odd = right + wrong, right - wrong
-    faint = NEGLIGIBLE ** (1 / honest)  # one worker's factor, below which a term is negligible
-    drift = (even * angles).sum()  # the most that it changes from one term to the next
-    turns, phases = np.exp(1j * angles), np.ones(len(angles), np.complex128)
+def _vaaler(vote: Vote, waves: Values, drift: float, points: int, work: int) -> Chance:
+    """`drift` is the most that one worker's factor changes from one term to the next."""
+    (honest, angles, _, _, guessers, guess), (even, odd, turns, phases) = vote, waves
+    faint = NEGLIGIBLE ** (1 / honest)  # the factor below which a term is negligible
     series, fejer, term, leap = 0.0, 1.0, 1, 1
     for done in range(work):
         if term >= points:

@@ -37,10 +37,8 @@ class Vote(NamedTuple):
         for weight, share in zip(weights, shares, strict=True):
             if weight and share * honest > NEGLIGIBLE:
                 right = accuracy if weight > 0 else 1 - accuracy
-                chances.setdefault(abs(weight), np.zeros(2))[:] += (
-                    share * right,
-                    share * (1 - right),
-                )
+                sums = chances.setdefault(abs(weight), np.zeros(2))
+                sums += share * right, share * (1 - right)
         sizes = sorted(chances, reverse=True) or [1.0]
         rights, wrongs = np.array([chances.get(size, (0.0, 0.0)) for size in sizes]).T.copy()
         guessers, place = (guessers, sizes.index(guess)) if guess else (0, 0)

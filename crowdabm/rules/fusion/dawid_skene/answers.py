@@ -1,7 +1,7 @@
 """Sparse answers with any number of labels, and the labels that each item may have."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,8 @@ from crowdabm.rules.sheets import in_groups, look_up
 UNKNOWN = -1
 FEW_LABELS = 8
 """With up to this many labels, every item may have any of them."""
-MOST_CANDIDATES = 64
+MOST_SLOTS = 64
+"""The most candidates that an item has."""
 CLOSE = 1e-6
 """Probabilities closer than this share of the larger one are tied."""
 
@@ -72,6 +73,12 @@ class Beliefs(NamedTuple):
     def copy(self) -> "Beliefs":
         return self._replace(probability=self.probability.copy(), hard=self.hard.copy())
 
+    def likeliest(self) -> Ints:
+        """Each item's label. Every item must have a candidate."""
+        best = np.maximum.reduceat(self.probability, self.start[:-1])
+        slots = np.flatnonzero(self.probability == best.repeat(np.diff(self.start)))
+        return self.label[slots[slots.searchsorted(self.start[:-1])]]
+
 
 def shortlist(answers: Answers, shares: Floats) -> Beliefs:
     """Candidates at their shares of the vote: the labels given, and those common in `shares`.
@@ -79,57 +86,42 @@ def shortlist(answers: Answers, shares: Floats) -> Beliefs:
     Leaving out the others keeps time and memory independent of the number of labels.
     """
     common = np.flatnonzero((shares > 1 / FEW_LABELS) | (answers.labels <= FEW_LABELS))
-    start, label, share = _shortlist(answers, common)
-    return Beliefs(start, label, share, share * np.float32(0.5))
-
-
-@kernel
-def _shortlist(answers: Answers, common: Ints) -> tuple[Ints, Ints, NDArray[np.float32]]:
     items = len(answers.known)
     room = min(items * answers.labels, items * (len(common) + 1) + len(answers.label))
     start, label = np.zeros(items + 1, INDEX), np.empty(room, INDEX)
-    share = np.empty(room, np.float32)
-    votes, is_common = np.zeros(answers.labels), np.zeros(answers.labels, np.bool_)
-    for candidate in common:
-        is_common[candidate] = True
-    for item in range(items):
-        first, size = np.int64(start[item]), 0
+    share, is_common = np.empty(room, np.float32), np.bincount(common, None, answers.labels) > 0
+    _shortlist(answers, common, is_common, np.zeros(answers.labels), (start, label, share))
+    share = share[: start[-1]]
+    return Beliefs(start, label[: start[-1]], share, share * np.float32(0.5))
+
+
+@kernel
+def _shortlist(answers: Answers, common: Ints, is_common: Bools, votes: Floats, into: Any) -> None:
+    start, label, share = into
+    for item in range(len(answers.known)):
+        first = end = np.int64(start[item])
         count = answers.start[item + 1] - answers.start[item]
         if answers.known[item] != UNKNOWN:
-            label[first], share[first], size = answers.known[item], 1.0, 1
+            label[first], share[first], end = answers.known[item], 1.0, first + 1
         elif count:
-            for candidate in common:
-                label[first + size] = candidate
-                size += 1
+            for index in range(len(common)):
+                label[end], end = common[index], end + 1
             for answer in range(answers.start[item], answers.start[item + 1]):
                 given = answers.label[answer]
                 if not is_common[given] and not votes[given]:
-                    label[first + size] = given
-                    size += 1
+                    label[end], end = given, end + 1
                 votes[given] += 1
-            for slot in range(first, first + size):
+            for slot in range(first, end):
                 share[slot], votes[label[slot]] = votes[label[slot]] / count, 0
-        if size > MOST_CANDIDATES:
-            _put_best_first(label[first : first + size], share[first : first + size])
-        start[item + 1] = first + min(size, MOST_CANDIDATES)
-    return start, label[: start[items]], share[: start[items]]
-
-
-@kernel
-def _put_best_first(label: Ints, share: NDArray[np.float32]) -> None:
-    for place in range(MOST_CANDIDATES):
-        best = place + np.argmax(share[place:])
-        label[place], label[best] = label[best], label[place]
-        share[place], share[best] = share[best], share[place]
-
-
-@kernel
-def likeliest(beliefs: Beliefs) -> Ints:
-    """Each item's label. Every item must have a candidate."""
-    labels = np.empty(len(beliefs.start) - 1, INDEX)
-    for item in range(len(labels)):
-        labels[item] = beliefs.label[favourite(beliefs, item)[0]]
-    return labels
+        if end > first + MOST_SLOTS:  # keep those with the most votes
+            for place in range(first, first + MOST_SLOTS):
+                best = place
+                for slot in range(place, end):
+                    best = slot if share[slot] > share[best] else best
+                label[place], label[best] = label[best], label[place]
+                share[place], share[best] = share[best], share[place]
+            end = first + MOST_SLOTS
+        start[item + 1] = end
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Dawid and Skene's model of labelling, as rich as the answers can bear.
+"""Fits the model, as rich as the answers can bear.
 
 A worker's accuracy on a label is drawn towards its overall accuracy, and that towards the crowd's.
 Where workers err together, each label has clear items and hard ones, and the accuracy on each kind
@@ -7,20 +7,14 @@ worker's own habits in choosing labels, and the crowd's in confusing them.
 """
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, count, islice
 from typing import NamedTuple
 
 import numpy as np
 
 from crowdabm.rules.arrays import INDEX, Bools, Floats, Ints, kernel
-from crowdabm.rules.fusion.dawid_skene.answers import (
-    UNKNOWN,
-    Answers,
-    Beliefs,
-    likeliest,
-    shortlist,
-)
+from crowdabm.rules.fusion.dawid_skene.answers import UNKNOWN, Answers, Beliefs, shortlist
 from crowdabm.rules.fusion.dawid_skene.posterior import CLEAR, HARD, Labels, Model, judge
 from crowdabm.rules.fusion.dawid_skene.records import ANSWERS, FIELDS, RIGHT, Standing, score
 from crowdabm.rules.fusion.dawid_skene.vote_prior import WEANING, WEIGHT, NoVote, PlainVote
@@ -49,6 +43,8 @@ MIXUP_WEIGHT = 10.0
 """The belief that a mistake is no likelier than habit makes it is worth this many of each."""
 FIRST_PULLS, LEAST_PULLS = np.array([[3.0, 100.0], [1.0, 10.0]])
 NO_ONE_ELSE = np.zeros(4)
+MADE, EXPECTED, TRUSTED = range(3)
+"""Mistakes: those made, those that habit would make, and those made where the label is trusted."""
 
 
 class Counts(NamedTuple):
@@ -62,19 +58,21 @@ class Counts(NamedTuple):
     items: Floats
     """(labels, kinds)."""
     mistakes: Floats
-    """(made, expected from habit or made and trusted; true column; given column), or empty."""
+    """(`MADE` to `TRUSTED`, true column, given column), or empty."""
 
     @classmethod
     def none(cls, workers: int, labels: int, columns: int) -> "Counts":
         mixed = columns * (2 < columns <= MOST_MIXED)
-        shapes = (
-            (workers, FIELDS),
-            (workers, columns, 2, 2),
-            (workers, columns),
-            (labels, 2),
-            (3, mixed, mixed),
-        )
-        return cls._make(map(np.zeros, shapes))
+        by_worker = (workers, FIELDS), (workers, columns, 2, 2), (workers, columns)
+        return cls._make(map(np.zeros, [*by_worker, (labels, 2), (3, mixed, mixed)]))
+
+    @property
+    def own(self) -> tuple[Floats, Floats, Floats]:
+        """Those with a row for each worker."""
+        return self[:3]
+
+    def having(self, own: Iterable[Floats]) -> "Counts":
+        return Counts._make([*own, self.items, self.mistakes])
 
 
 class Past(NamedTuple):
@@ -126,7 +124,7 @@ def infer(answers: Answers) -> Fit:
 
 
 def _swallows(rich: Fit, plain: Fit) -> bool:
-    before, after = likeliest(plain.beliefs), likeliest(rich.beliefs)
+    before, after = plain.beliefs.likeliest(), rich.beliefs.likeliest()
     held, taken = np.bincount(before), np.bincount(before, before != after)
     return bool((taken > np.maximum(held / 2, SWALLOWED * len(before))).any())
 
@@ -147,14 +145,14 @@ def _sweeps(answers: Answers, past: Past, tolerance: float) -> Iterator[Fit]:
     """
     known, column, others = past[:3]
     earned = Counts._make(map(np.zeros_like, known))
-    _count_habits(answers, column, earned.habits)
+    _count_habits(answers.worker, answers.label, column, earned.habits)
     labels, usual = _first_labels(answers, past, earned.habits + known.habits)
     beliefs, informs = shortlist(answers, usual), answers.informs()
     is_gold = answers.known != UNKNOWN
     vote = NoVote() if past.is_market else PlainVote(earned.habits.sum(axis=1), usual, len(informs))
 
     def marked(items: Bools) -> Floats:
-        return score(answers, beliefs, by_label(crowd, labels), column, items)
+        return score(answers, beliefs, labels.accuracy(crowd), column, items)
 
     crowd = Standing.of(known.records, others)
     if is_gold.any():
@@ -166,7 +164,10 @@ def _sweeps(answers: Answers, past: Past, tolerance: float) -> Iterator[Fit]:
     for sweep in count(1):
         earned = earned._replace(records=marked(informs))
         before, crowd = crowd, Standing.of(known.records + earned.records, others)
-        _count_by_label(answers, beliefs, informs, past.is_market, labels, earned)
+        earned.cells[:], earned.items[:], earned.mistakes[:] = 0.0, 0.0, 0.0
+        _count(answers, beliefs, informs, past.is_market, column, earned)
+        if earned.mistakes.size:
+            earned.mistakes[EXPECTED] = _expected_mistakes(labels._replace(cells=earned.cells))
         earlier, shares = shares, _shares(known.items + earned.items)
         labels = labels._replace(
             prior=vote.beyond_lean(shares * (shares / earlier) ** (MOMENTUM * (sweep > 2))),
@@ -180,18 +181,6 @@ def _sweeps(answers: Answers, past: Past, tolerance: float) -> Iterator[Fit]:
             return
         pulls = labels.pulls * judge(answers, beliefs, informs, model)
         labels = labels._replace(pulls=np.minimum(np.maximum(pulls, LEAST_PULLS), 1000.0))
-
-
-@kernel
-def by_label(crowd: Standing, labels: Labels) -> Floats:
-    """(workers, columns): the accuracy on each true label."""
-    accuracy, pull = np.empty(labels.habits.shape), labels.pulls[0]
-    for worker in range(len(accuracy)):
-        for column in range(labels.habits.shape[1]):
-            cell = labels.cells[worker, column]
-            right = cell[CLEAR, RIGHT] + cell[HARD, RIGHT] + pull * crowd.accuracy[worker]
-            accuracy[worker, column] = right / (cell[CLEAR, ANSWERS] + cell[HARD, ANSWERS] + pull)
-    return accuracy
 
 
 def _first_labels(answers: Answers, past: Past, habits: Floats) -> tuple[Labels, Floats]:
@@ -236,23 +225,24 @@ def _mixups(mistakes: Floats) -> Floats:
 
 
 @kernel
-def _count_habits(answers: Answers, column: Ints, habits: Floats) -> None:
-    for answer in range(len(answers.label)):
-        habits[answers.worker[answer], column[answers.label[answer]]] += 1
+def _count_habits(worker: Ints, label: Ints, column: Ints, habits: Floats) -> None:
+    for answer in range(len(label)):
+        habits[worker[answer], column[label[answer]]] += 1
+
+
+def _expected_mistakes(labels: Labels) -> Floats:
+    """(true column, given column): had each worker's followed its habits."""
+    wrong = labels.marks(ANSWERS) - labels.marks(RIGHT)
+    wrong *= (wrong > 1e-6) / (labels.habit_totals[:, None] - labels.habits)
+    return wrong.T @ labels.habits * (1 - np.eye(wrong.shape[1]))
 
 
 @kernel
-def _count_by_label(
-    answers: Answers,
-    beliefs: Beliefs,
-    informs: Bools,
-    is_market: bool,
-    labels: Labels,
-    into: Counts,
+def _count(
+    answers: Answers, beliefs: Beliefs, informs: Bools, is_market: bool, columns: Ints, into: Counts
 ) -> None:
-    """Refill the counts that go by true label."""
+    """Fill the counts that go by true label."""
     _, cells, _, items, mistakes = into
-    cells[:], items[:], mistakes[:] = 0.0, 0.0, 0.0
     for item in range(len(answers.known)):
         if not informs[item]:
             continue
@@ -260,7 +250,7 @@ def _count_by_label(
         is_drawn, is_trusted = not (is_market and is_gold), is_gold or not is_market
         for slot in range(beliefs.start[item], beliefs.start[item + 1]):
             label, belief, hard = beliefs.label[slot], beliefs.probability[slot], beliefs.hard[slot]
-            column, clear = labels.column[label], np.float64(belief) - hard
+            column, clear = columns[label], np.float64(belief) - hard
             items[label, CLEAR] += clear * is_drawn
             items[label, HARD] += hard * is_drawn
             for answer in range(answers.start[item], answers.start[item + 1]):
@@ -271,16 +261,5 @@ def _count_by_label(
                 cells[worker, column, HARD, RIGHT] += hard * (given == label)
                 if mistakes.size:
                     mistake = belief * (given != label)
-                    mistakes[0, column, labels.column[given]] += mistake
-                    mistakes[2, column, labels.column[given]] += mistake * is_trusted
-    for worker in range(len(cells) * (mistakes.size > 0)):
-        for true, cell in enumerate(cells[worker]):
-            wrong = (
-                cell[CLEAR, ANSWERS] - cell[CLEAR, RIGHT] + cell[HARD, ANSWERS] - cell[HARD, RIGHT]
-            )
-            if wrong > 1e-6:
-                wrong /= labels.habit_totals[worker] - labels.habits[worker, true]
-                for other in range(cells.shape[1]):
-                    mistakes[1, true, other] += (
-                        wrong * labels.habits[worker, other] * (other != true)
-                    )
+                    mistakes[MADE, column, columns[given]] += mistake
+                    mistakes[TRUSTED, column, columns[given]] += mistake * is_trusted

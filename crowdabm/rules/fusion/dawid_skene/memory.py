@@ -5,25 +5,11 @@ import math
 import numpy as np
 from scipy.special import logit, rel_entr
 
-from crowdabm.rules.arrays import INDEX, Floats, Ints, Values, kernel
-from crowdabm.rules.fusion.dawid_skene import fitting
+from crowdabm.rules.arrays import INDEX, Floats, Ints, Values, kernel, read_only
 from crowdabm.rules.fusion.dawid_skene.answers import Answers
-from crowdabm.rules.fusion.dawid_skene.fitting import (
-    MOST_CELLS,
-    SHARED,
-    Counts,
-    Fit,
-    Past,
-    by_label,
-)
+from crowdabm.rules.fusion.dawid_skene.fitting import MOST_CELLS, SHARED, Counts, Fit, Past, fit
 from crowdabm.rules.fusion.dawid_skene.posterior import Labels
-from crowdabm.rules.fusion.dawid_skene.records import (
-    ANSWERS,
-    RIGHT,
-    USUAL_ACCURACY,
-    Standing,
-    moments,
-)
+from crowdabm.rules.fusion.dawid_skene.records import ANSWERS, RIGHT, Standing, moments
 from crowdabm.rules.fusion.poll import Hint
 from crowdabm.rules.sheets import Sheets
 
@@ -39,11 +25,9 @@ PRIOR_MEMORY = 1000
 """The prior for newcomers rests on about this many workers."""
 CROWD_MEMORY = 50_000
 """What the whole crowd has shown of the labels fades by a factor of e over so many questions."""
-OWN = Counts._fields[:3]
-"""The counts that have a row for each worker."""
 
 
-class Dossiers:
+class Memory:
     """Tables with a row for each worker. Where they would be too large, labels share a column."""
 
     def __init__(self, options: int) -> None:
@@ -57,11 +41,15 @@ class Dossiers:
         """By true label: the log-chance of a mistake, before its label is known."""
         self._voices: Floats = np.zeros(0)
         self._mixups: Floats = np.zeros((0, 0))
-        self._newcomer = float(logit(USUAL_ACCURACY))
+        self._newcomer = float(
+            logit(Standing.of(self._past.counts.records, self._past.others).mean)
+        )
 
     def weights(self, sheets: Sheets) -> Floats:
         given = sheets.votes if self.options == 2 else sheets.labels
-        return _look_up(self._weights, sheets.worker, given, self._newcomer)
+        found = np.empty(given.shape)
+        _look_up(self._weights, sheets.worker, given, self._newcomer, found)
+        return found
 
     def hints(self, sheets: Sheets) -> list[Hint]:
         if self._doubts.shape[1] <= 2 or not len(self._doubts):
@@ -77,7 +65,10 @@ class Dossiers:
         """The distinct workers, who now all have a row, and each one's place among them."""
         if (rows := int(worker.max()) + 1) > len(self._place):
             self._make_room(max(rows, len(self._place) * 3 // 2))
-        return _renumber(worker, self._place)
+        present, author = np.empty(len(worker), INDEX), np.empty(len(worker), INDEX)
+        present = present[: _renumber(read_only(worker), self._place, present, author)]
+        self._place[present] = 0
+        return present, author
 
     def appetite(self, present: Ints) -> float:
         """How many of these workers' answers are worth studying."""
@@ -85,36 +76,42 @@ class Dossiers:
 
     def study(self, answers: Answers, present: Ints, tolerance: float) -> None:
         """`answers` number their workers by place in `present`."""
-        own = {name: getattr(self._past.counts, name).take(present, axis=0) for name in OWN}
-        past = self._past._replace(counts=self._past.counts._replace(**own))
-        fit = fitting.fit(answers, past, tolerance)
-        recent = _extend(self._recent.take(present, axis=0), fit.earned.records[:, :2], RECENT)
-        changed = _surprise(recent, past.counts.records, fit.model.crowd) > SURPRISE
+        counts = self._past.counts
+        past = self._past._replace(counts=counts.having(t.take(present, 0) for t in counts.own))
+        found = fit(answers, past, tolerance)
+        recent = _extend(self._recent.take(present, axis=0), found.earned.records[:, :2], RECENT)
+        changed = _surprise(recent, past.counts.records, found.model.crowd) > SURPRISE
         if changed.any():
-            for table in own.values():
+            for table in past.counts.own:
                 table[changed] = 0.0
-            fit = fitting.fit(answers, past, tolerance)
-            recent[changed] = fit.earned.records[changed, :2]
+            found = fit(answers, past, tolerance)
+            recent[changed] = found.earned.records[changed, :2]
         self._recent[present] = recent
-        self._remember(fit, past, present)
+        self._remember(found, past, present)
 
-    def _remember(self, fit: Fit, past: Past, present: Ints) -> None:
-        old, new, (crowd, labels, _) = past.counts, fit.earned, fit.model
+    def _remember(self, found: Fit, past: Past, present: Ints) -> None:
+        old, new, (crowd, labels, _) = past.counts, found.earned, found.model
         counts, kept = self._past.counts, _kept(old.records, new.records, MEMORY)
-        for name in OWN:
-            tables = [getattr(each, name) for each in (counts, old, new)]
-            table, before, added = (each.reshape(len(each), -1) for each in tables)
-            _store(table, present, kept, before, added)
+        for tables in zip(counts.own, old.own, new.own, strict=True):
+            _store(present, kept, *(each.reshape(len(each), -1) for each in tables))
         fading = math.exp(-new.items.sum() / CROWD_MEMORY)
-        counts = counts._replace(
-            items=fading * old.items + new.items, mistakes=fading * old.mistakes + new.mistakes
-        )
-        (others,) = _extend(past.others[None], moments(crowd.records)[None], PRIOR_MEMORY)
-        self._past = past._replace(
-            counts=counts, others=others, pulls=labels.pulls, has_kinds=crowd.typical_herd >= SHARED
-        )
-        _rate(crowd, labels, present, self._weights, self._doubts)
-        self._voices[present] = 1 / crowd.herd
+        items, mistakes = fading * old.items + new.items, fading * old.mistakes + new.mistakes
+        (others,) = _extend(past.others[None], np.array([moments(crowd.records)]), PRIOR_MEMORY)
+        counts, has_kinds = Counts(*counts.own, items, mistakes), crowd.typical_herd >= SHARED
+        self._past = Past(counts, past.column, others, labels.pulls, has_kinds, is_market=True)
+        self._rate(crowd, labels, present)
+
+    def _rate(self, crowd: Standing, labels: Labels, present: Ints) -> None:
+        right, voice = labels.accuracy(crowd), 1 / crowd.herd[:, None]
+        if self.options == 2:
+            odds = right / (1 - right.take([1, 0], axis=1))
+        elif right.shape[1] == 1:
+            odds = (crowd.accuracy / (1 - crowd.accuracy) * (self.options - 1))[:, None]
+        else:
+            habit = labels.habits / labels.habit_totals[:, None]
+            doubt = (1 - right) / (1 - habit)
+            odds, self._doubts[present] = right / habit / doubt, voice * np.log(doubt)
+        self._weights[present], self._voices[present] = voice * np.log(odds), voice[:, 0]
         self._mixups = np.log(labels.mixups.T, order="C")
         self._newcomer = float(logit(crowd.mean) + math.log(self.options - 1))
 
@@ -125,10 +122,11 @@ class Dossiers:
 
         counts, column = self._past[:2]
         if self._weights.shape[1] > 2 and rows * self.options > MOST_CELLS:
-            pooled = {name: getattr(counts, name).sum(axis=1, keepdims=True) for name in OWN[1:]}
-            counts, column = counts._replace(**pooled, mistakes=np.zeros((3, 0, 0))), 0 * column
+            cells, habits = (each.sum(axis=1, keepdims=True) for each in counts.own[1:])
+            counts = counts._replace(cells=cells, habits=habits, mistakes=np.zeros((3, 0, 0)))
+            column = 0 * column
             self._weights, self._doubts = self._weights.mean(1, keepdims=True), np.zeros((0, 1))
-        counts = counts._replace(**{name: longer(getattr(counts, name)) for name in OWN})
+        counts = counts.having(map(longer, counts.own))
         self._past = self._past._replace(counts=counts, column=column)
         self._recent, self._place = longer(self._recent), longer(self._place)
         self._weights, self._doubts = longer(self._weights, np.nan), longer(self._doubts)
@@ -136,68 +134,43 @@ class Dossiers:
 
 
 @kernel
-def _rate(crowd: Standing, labels: Labels, present: Ints, weights: Floats, doubts: Floats) -> None:
-    """Fill these workers' rows of the two tables from the fit."""
-    options, columns = len(labels.prior), weights.shape[1]
-    accuracy = by_label(crowd, labels)
-    for place, worker in enumerate(present):
-        voice, right = 1 / crowd.herd[place], accuracy[place]
-        for column in range(columns):
-            if options == 2:
-                odds = right[column] / (1 - right[1 - column])
-            elif columns == 1:
-                odds = crowd.accuracy[place] / (1 - crowd.accuracy[place]) * (options - 1)
-            else:
-                habit = labels.habits[place, column] / labels.habit_totals[place]
-                doubt = (1 - right[column]) / (1 - habit)
-                odds, doubts[worker, column] = right[column] / habit / doubt, voice * np.log(doubt)
-            weights[worker, column] = voice * np.log(odds)
-
-
-@kernel
-def _look_up(weights: Floats, worker: Ints, given: Values, otherwise: float) -> Floats:
+def _look_up(weights: Floats, worker: Ints, given: Values, otherwise: float, found: Floats) -> None:
     """`given` holds yes/no votes, or else labels."""
-    found, last = np.empty(given.shape), weights.shape[1] - 1
-    for sheet, row in enumerate(worker):
+    last = weights.shape[1] - 1
+    for sheet in range(len(worker)):
+        row = worker[sheet]
         is_known = row < len(weights) and weights[row, 0] == weights[row, 0]
         for question in range(len(given)):
             column = INDEX(min(max(given[question, sheet], 0), last))
             found[question, sheet] = weights[row, column] if is_known else otherwise
+
+
+@kernel
+def _renumber(worker: Ints, place: Ints, present: Ints, author: Ints) -> int:
+    """`place` is zeroed scratch space. Returns how many are present."""
+    found = 0
+    for sheet in range(len(worker)):
+        if not place[worker[sheet]]:
+            present[found], found = worker[sheet], found + 1
+            place[worker[sheet]] = found
+        author[sheet] = place[worker[sheet]] - 1
     return found
 
 
-@kernel
-def _renumber(worker: Ints, place: Ints) -> tuple[Ints, Ints]:
-    """`place` is zeroed scratch space."""
-    present, author, found = np.empty(len(worker), INDEX), np.empty(len(worker), INDEX), 0
-    for sheet in range(len(worker)):
-        if not place[worker[sheet]]:
-            present[found] = worker[sheet]
-            found += 1
-            place[worker[sheet]] = found
-        author[sheet] = place[worker[sheet]] - 1
-    for number in present[:found]:
-        place[number] = 0
-    return present[:found], author
-
-
-@kernel
 def _kept(old: Floats, new: Floats, limit: float) -> Floats:
     """By row: the share of the old that leaves the first column room for the new."""
     return np.minimum(np.maximum(limit - new[:, 0], 0.0) / np.maximum(old[:, 0], 1e-9), 1.0)
 
 
 def _extend(old: Floats, new: Floats, limit: float) -> Floats:
-    sums = np.empty_like(old)
-    _store(sums, np.arange(len(old), dtype=INDEX), _kept(old, new, limit), old, new.copy())
-    return sums
+    return _kept(old, new, limit)[:, None] * old + new
 
 
 @kernel
-def _store(table: Floats, rows: Ints, kept: Floats, old: Floats, new: Floats) -> None:
-    for place, row in enumerate(rows):
+def _store(rows: Ints, kept: Floats, table: Floats, old: Floats, new: Floats) -> None:
+    for place in range(len(rows)):
         for field in range(table.shape[1]):
-            table[row, field] = kept[place] * old[place, field] + new[place, field]
+            table[rows[place], field] = kept[place] * old[place, field] + new[place, field]
 
 
 def _surprise(recent: Floats, past: Floats, crowd: Standing) -> Floats:

@@ -9,13 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crowdabm.rules.arrays import Bools, Floats, Ints, inlined_kernel, kernel
-from crowdabm.rules.fusion.dawid_skene.answers import (
-    CLOSE,
-    MOST_CANDIDATES,
-    UNKNOWN,
-    Answers,
-    Beliefs,
-)
+from crowdabm.rules.fusion.dawid_skene.answers import CLOSE, MOST_SLOTS, UNKNOWN, Answers, Beliefs
 from crowdabm.rules.fusion.dawid_skene.records import ANSWERS, RIGHT, Standing
 
 CLEAR, HARD = range(2)
@@ -24,6 +18,11 @@ LONGEST_PRODUCT = 16
 """So many chances can be multiplied without underflow."""
 PULL_SAMPLE = 20_000
 """`pulls` are learnt from about so many answers."""
+YES, NO = np.True_, np.False_
+"""A kernel would be compiled again for a plain `True`."""
+
+Item = tuple[np.int64, np.int64, np.bool_, np.bool_]
+"""Its first slot, its slots, whether it is in the model, and whether `pulls` learn from it."""
 
 
 class Labels(NamedTuple):
@@ -45,6 +44,16 @@ class Labels(NamedTuple):
     """How many answers a worker's overall accuracy is worth on one label, and that on one kind."""
     has_kinds: bool
     """If not, clear and hard items are alike."""
+
+    def marks(self, field: int) -> Floats:
+        """(workers, columns): the `ANSWERS` or those `RIGHT`, on both kinds."""
+        return self.cells[:, :, CLEAR, field] + self.cells[:, :, HARD, field]
+
+    def accuracy(self, crowd: Standing) -> Floats:
+        """(workers, columns): on each true label."""
+        accuracy = np.empty(self.habits.shape)
+        _by_label(self.cells, crowd.accuracy, self.pulls[0], accuracy)
+        return accuracy
 
 
 class VotePrior(NamedTuple):
@@ -70,33 +79,59 @@ class Pad(NamedTuple):
 
     believed: Floats
     """By label: the belief that was counted into the model."""
+    support: Floats
+    """By label: its votes."""
     factors: Floats
-    """By kind and candidate. After the candidates comes any other label."""
+    """By kind and candidate: what an answer says. After the candidates comes any other label."""
+    chances: Floats
+    """Their product so far. A long one is carried on in `logs`."""
+    logs: Floats
     steps: Floats
-    """For each of `pulls`, the log-chance's slope and curvature; or empty."""
+    """For each of `pulls`, the log-chance's slope and curvature."""
+
+    @classmethod
+    def blank(cls, labels: int) -> "Pad":
+        return cls._make(map(np.zeros, [labels, labels, *[(2, MOST_SLOTS + 1)] * 3, (2, 2)]))
 
 
-@kernel
 def judge(answers: Answers, beliefs: Beliefs, counted: Bools, model: Model) -> Floats:
     """Update `beliefs`, by which the `counted` items are in the model.
 
-    Returns the factors by which `pulls` should change.
+    Returns the factors by which `pulls` should change, by Fisher's scoring.
     """
-    prior, steps = model.labels.prior, np.zeros((2, 2))
-    # A long product of chances is carried on in the logarithms.
-    chances, logs, factors = np.empty((3, 2, MOST_CANDIDATES + 1))
-    believed, support = np.zeros((2, answers.labels))
-    learning, plain = Pad(believed, factors, steps), Pad(believed, factors, steps[:0])
-    stride = len(answers.label) // PULL_SAMPLE + 1
-    kinds = prior[:, CLEAR].sum(), prior[:, HARD].sum()
+    pad = Pad.blank(answers.labels)
+    _judge(answers, beliefs, counted, model, model.labels.prior.sum(axis=0), pad)
+    return np.exp([min(max(slope / (bend + 1e-9), -1), 1) for slope, bend in pad.steps.tolist()])
 
+
+def without_each(answers: Answers, beliefs: Beliefs, chosen: Ints, model: Model) -> Ints:
+    """For each answer, the slot of its item's label had it not been given; -1 if none is left."""
+    instead = np.full(len(answers.label), -1, np.int32)
+    _without_each(answers, beliefs, chosen, model, Pad.blank(answers.labels), instead)
+    return instead
+
+
+@kernel
+def _by_label(cells: Floats, overall: Floats, pull: float, accuracy: Floats) -> None:
+    for row in range(len(cells)):
+        for column in range(cells.shape[1]):
+            seen = cells[row, column, CLEAR, ANSWERS] + cells[row, column, HARD, ANSWERS]
+            right = cells[row, column, CLEAR, RIGHT] + cells[row, column, HARD, RIGHT]
+            accuracy[row, column] = (right + pull * overall[row]) / (seen + pull)
+
+
+@kernel
+def _judge(
+    answers: Answers, beliefs: Beliefs, counted: Bools, model: Model, kinds: Floats, pad: Pad
+) -> None:
+    prior, vote, chances, logs = model.labels.prior, model.vote, pad.chances, pad.logs
+    stride = len(answers.label) // PULL_SAMPLE + 1
     for item in range(len(answers.known)):
         first = np.int64(beliefs.start[item])
         size = np.int64(beliefs.start[item + 1]) - first
         count = np.int64(answers.start[item + 1]) - answers.start[item]
         if not count:
             continue
-        slots, pad = range(first, first + size), learning if item % stride == 0 else plain
         # The labels that are not listed are one more option.
         options = int(size + (size < answers.labels and answers.known[item] == UNKNOWN))
         for kind in range(2):
@@ -106,83 +141,77 @@ def judge(answers: Answers, beliefs: Beliefs, counted: Bools, model: Model) -> F
                 unlisted, logs[kind, index] = unlisted - chances[kind, index], 0.0
             chances[kind, size], logs[kind, size] = max(unlisted, 1e-12), 0.0
 
-        _hold(beliefs, item, believed, counted[item])
+        is_counted, is_lesson = counted[item], np.bool_(item % stride == 0)
+        silent = _spread(answers, beliefs, item, is_counted, vote, pad)
         for answer in range(answers.start[item], answers.start[item + 1]):
             worker, given = answers.worker[answer], answers.label[answer]
-            _explain(worker, given, slots, beliefs, counted[item], model, pad)
+            _explain(worker, given, (first, size, is_counted, is_lesson), beliefs, model, pad)
             for index in range(options):
-                chances[CLEAR, index] *= factors[CLEAR, index]
-                chances[HARD, index] *= factors[HARD, index]
-            if (answer + 1 - answers.start[item]) % LONGEST_PRODUCT == 0:
-                _carry(chances, logs, options)
-        _hold(beliefs, item, believed, False)
-        if count >= LONGEST_PRODUCT:
-            _carry(chances, logs, options)
-            chances[:, :options] = np.exp(logs[:, :options] - logs[:, :options].max())
+                chances[CLEAR, index] *= pad.factors[CLEAR, index]
+                chances[HARD, index] *= pad.factors[HARD, index]
+            done = answer + 1 - answers.start[item]
+            if done % LONGEST_PRODUCT == 0 or done == count > LONGEST_PRODUCT:
+                _carry(chances, logs, options, done == count)
 
-        if model.vote.weight:
-            silent = _count_votes(answers, item, model.vote, support, 1.0)
-            for index in range(size):
-                label = beliefs.label[first + index]
-                lift = math.exp(_backing(model.vote, label, support[label], silent, count))
-                chances[CLEAR, index] *= lift
-                chances[HARD, index] *= lift
-            _count_votes(answers, item, model.vote, support, 0.0)
         total = 0.0
         for index in range(options):
+            if vote.weight and index < size:
+                label = beliefs.label[first + index]
+                lift = math.exp(_backing(vote, label, pad.support[label], silent, count))
+                chances[CLEAR, index] *= lift
+                chances[HARD, index] *= lift
             total += chances[CLEAR, index] + chances[HARD, index]
         for index in range(size):
             beliefs.hard[first + index] = chances[HARD, index] / total
             beliefs.probability[first + index] = (chances[0, index] + chances[1, index]) / total
-    return np.exp((steps[:, 0] / (steps[:, 1] + 1e-9)).clip(-1, 1))  # Fisher's scoring
+            pad.believed[beliefs.label[first + index]] = 0.0
 
 
 @kernel
-def without_each(answers: Answers, beliefs: Beliefs, chosen: Ints, model: Model) -> Ints:
-    """For each answer, the slot of its item's label had it not been given; -1 if none is left."""
-    instead = np.full(len(answers.label), -1, np.int32)
-    factors, (believed, support) = np.empty((2, MOST_CANDIDATES + 1)), np.zeros((2, answers.labels))
-    vote, pad = model.vote, Pad(believed, factors, np.zeros((0, 2)))
+def _without_each(
+    answers: Answers, beliefs: Beliefs, chosen: Ints, model: Model, pad: Pad, instead: Ints
+) -> None:
+    vote = model.vote
     for item in range(len(answers.known)):
-        count = answers.start[item + 1] - answers.start[item]
+        first = np.int64(beliefs.start[item])
+        size = np.int64(beliefs.start[item + 1]) - first
+        count = np.int64(answers.start[item + 1]) - answers.start[item]
         if count < 2:
             continue
-        slots = range(np.int64(beliefs.start[item]), np.int64(beliefs.start[item + 1]))
-        _hold(beliefs, item, believed, True)
-        silent = _count_votes(answers, item, vote, support, 1.0)
+        silent = _spread(answers, beliefs, item, YES, vote, pad)
         for answer in range(answers.start[item], answers.start[item + 1]):
             worker, given = answers.worker[answer], answers.label[answer]
-            _explain(worker, given, slots, beliefs, True, model, pad)
+            _explain(worker, given, (first, size, YES, NO), beliefs, model, pad)
             say, best = vote.say[worker], -1.0
-            for index, slot in enumerate(slots):
+            for index in range(size):
+                slot = first + index
                 label, hard = beliefs.label[slot], beliefs.hard[slot]
-                chance = (beliefs.probability[slot] - hard) / factors[CLEAR, index]
-                chance += hard / factors[HARD, index]
-                rest = support[label] - say * (label == given)
-                lift = _backing(vote, label, rest, silent - (1 - say), count - 1)
-                chance *= math.exp(lift - _backing(vote, label, support[label], silent, count))
-                chance *= 1 + CLOSE * (slot == chosen[item])
+                chance = (beliefs.probability[slot] - hard) / pad.factors[CLEAR, index]
+                chance += hard / pad.factors[HARD, index]
+                support = pad.support[label]
+                rest = support - say * (label == given), silent - (1 - say), count - 1
+                lift = _backing(vote, label, *rest) - _backing(vote, label, support, silent, count)
+                chance *= math.exp(lift) * (1 + CLOSE * (slot == chosen[item]))
                 if chance > best:
                     best, instead[answer] = chance, slot
-        _count_votes(answers, item, vote, support, 0.0)
-        _hold(beliefs, item, believed, False)
-    return instead
+        for index in range(size):
+            pad.believed[beliefs.label[first + index]] = 0.0
 
 
 @inlined_kernel
-def _explain(
-    worker: int, given: int, slots: range, beliefs: Beliefs, counted: bool, model: Model, pad: Pad
-) -> None:
+def _explain(worker: int, given: int, item: Item, beliefs: Beliefs, model: Model, pad: Pad) -> None:
     """Fill `pad.factors` with how much likelier an answer is than its author's habit makes it."""
+    first, size, counted, is_lesson = item
     crowd, labels, pulls = model.crowd, model.labels, model.labels.pulls
     right = crowd.records[worker, RIGHT] - pad.believed[given] + crowd.weight * crowd.mean
     overall = right / (crowd.records[worker, ANSWERS] - counted + crowd.weight)
     per_answer, own = 1 / (labels.habit_totals[worker] - 1), labels.column[given]
 
-    for index, slot in enumerate(slots):
-        label = beliefs.label[np.uint64(slot)]
+    for index in range(size):
+        slot = np.uint64(first + index)
+        label = beliefs.label[slot]
         column, hit = labels.column[label], np.float64(label == given)
-        belief, hard = pad.believed[label], np.float64(beliefs.hard[np.uint64(slot)]) * counted
+        belief, hard = pad.believed[label], np.float64(beliefs.hard[slot]) * counted
         seen = labels.cells[worker, column, CLEAR, ANSWERS] - (belief - hard)
         right = labels.cells[worker, column, CLEAR, RIGHT] - (belief - hard) * hit
         seen_hard = labels.cells[worker, column, HARD, ANSWERS] - hard
@@ -196,9 +225,9 @@ def _explain(
             gap = max(accuracy - luck, 0.0) * (1 - accuracy) / (1 - luck)
             on_clear, clear_gain = _shrunk(seen, right, accuracy + gap, pulls[1], hit)
             on_hard, hard_gain = _shrunk(seen_hard, right_hard, accuracy - gap, pulls[1], hit)
-        if len(pad.steps):
+        if is_lesson:
             pad.steps[0, 0] += belief * gain
-            pad.steps[0, 1] += belief * gain**2
+            pad.steps[0, 1] += belief * gain * gain
             pad.steps[1, 0] += (belief - hard) * clear_gain + hard * hard_gain
             pad.steps[1, 1] += (belief - hard) * clear_gain**2 + hard * hard_gain**2
 
@@ -208,11 +237,11 @@ def _explain(
         pad.factors[CLEAR, index] = (hit + on_clear - 1) * scale
         pad.factors[HARD, index] = (hit + on_hard - 1) * scale
     other = (1 - overall) * (1 + 1 / (len(pad.believed) - 1))
-    pad.factors[CLEAR, len(slots)] = pad.factors[HARD, len(slots)] = other
+    pad.factors[CLEAR, size] = pad.factors[HARD, size] = other
 
     herd = crowd.herd[worker]
     if herd != 1:  # about the herd-th root, at a fraction of its cost
-        for index in range(len(slots) + 1):
+        for index in range(size + 1):
             for kind in range(2):
                 more, less = pad.factors[kind, index] + 1, pad.factors[kind, index] - 1
                 pad.factors[kind, index] = (herd * more + less) / (herd * more - less)
@@ -229,21 +258,19 @@ def _shrunk(
 
 
 @inlined_kernel
-def _hold(beliefs: Beliefs, item: int, believed: Floats, held: bool) -> None:
-    """Spread the item's beliefs over a table of all labels, or clear them from it."""
-    for slot in range(beliefs.start[item], beliefs.start[item + 1]):
-        believed[beliefs.label[slot]] = beliefs.probability[slot] * held
-
-
-@inlined_kernel
-def _count_votes(
-    answers: Answers, item: int, vote: VotePrior, support: Floats, keep: float
+def _spread(
+    answers: Answers, beliefs: Beliefs, item: int, counted: np.bool_, vote: VotePrior, pad: Pad
 ) -> float:
-    """Add the item's votes to `support`, or clear it. Returns the votes cast as usual."""
+    """Enter the candidates' beliefs and votes in the pad. Returns the votes cast as usual."""
+    for slot in range(beliefs.start[item], beliefs.start[item + 1]):
+        pad.believed[beliefs.label[slot]] = beliefs.probability[slot] * counted
+        pad.support[beliefs.label[slot]] = 0.0
     silent = 0.0
-    for answer in range(answers.start[item], answers.start[item + 1]):
-        say, given = vote.say[answers.worker[answer]], answers.label[answer]
-        support[given], silent = (support[given] + say) * keep, silent + 1 - say
+    if vote.weight:
+        for answer in range(answers.start[item], answers.start[item + 1]):
+            say = vote.say[answers.worker[answer]]
+            pad.support[answers.label[answer]] += say
+            silent += 1 - say
     return silent
 
 
@@ -252,9 +279,14 @@ def _backing(vote: VotePrior, label: int, support: float, silent: float, count: 
     return vote.weight * ((support + silent * vote.usual[label]) / count - vote.par[label])
 
 
-@kernel
-def _carry(chances: Floats, logs: Floats, options: int) -> None:
+@inlined_kernel
+def _carry(chances: Floats, logs: Floats, options: int, is_last: bool) -> None:
+    """Move the chances into the logarithms. At the last they come back, with the highest at 1."""
+    highest = -1e300
     for kind in range(2):
         for index in range(options):
             logs[kind, index] += math.log(chances[kind, index])
-            chances[kind, index] = 1.0
+            highest = max(highest, logs[kind, index])
+    for kind in range(2):
+        for index in range(options):
+            chances[kind, index] = math.exp(logs[kind, index] - highest) if is_last else 1.0

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowdabm.rules.arrays import INDEX, Bools, Floats, Ints, kernel
+from crowdabm.rules.arrays import Bools, Floats, Ints, Values, kernel
 from crowdabm.rules.fusion.dawid_skene.answers import Answers, Beliefs, favourite
 
 ANSWERS, RIGHT, HITS, MISSES, COMPANY_IN_HITS, COMPANY_IN_MISSES, COMPANY_SQUARED = range(7)
@@ -44,12 +44,11 @@ class Standing(NamedTuple):
     @classmethod
     def of(cls, records: Floats, others: Floats) -> "Standing":
         """`others` holds the `moments` of records seen before, which steady the prior."""
-        mean, weight = _beta_prior(moments(records) + others)
+        mean, weight = _beta_prior(others + moments(records))
         accuracy = (records[:, RIGHT] + weight * mean) / (records[:, ANSWERS] + weight)
         return cls(records, mean, weight, accuracy, *_herds(records))
 
 
-@kernel
 def score(
     answers: Answers, beliefs: Beliefs, accuracy: Floats, column: Ints, items: Bools
 ) -> Floats:
@@ -58,7 +57,15 @@ def score(
     `accuracy` is by worker and by a true label's `column`, or a shared lean would look like a herd.
     """
     records = np.zeros((answers.workers, FIELDS))
-    belief_in = np.zeros(answers.labels)
+    _score(answers, beliefs, accuracy, column, items, (records, np.zeros(answers.labels)))
+    return records
+
+
+@kernel
+def _score(
+    answers: Answers, beliefs: Beliefs, accuracy: Floats, column: Ints, items: Bools, into: Values
+) -> None:
+    records, belief_in = into
     for item in range(len(answers.known)):
         if not items[item]:
             continue
@@ -78,29 +85,26 @@ def score(
                 company = surplus - (1 - missed - accuracy[worker, on])
                 records[worker, HITS + missed] += 1
                 records[worker, COMPANY_IN_HITS + missed] += company
-                records[worker, COMPANY_SQUARED] += company**2
+                records[worker, COMPANY_SQUARED] += company * company
         for slot in range(beliefs.start[item], beliefs.start[item + 1]):
             belief_in[beliefs.label[slot]] = 0.0
-    return records
 
 
 @kernel
-def moments(records: Floats) -> Floats:
+def moments(records: Floats) -> tuple[float, float, float, float]:
     """The sums that fix the prior: workers, answers, right ones, and right² / answers."""
-    sums = np.zeros(4)
-    for record in records:
-        if record[ANSWERS] >= 1:
-            sums[0] += 1
-            sums[1] += record[ANSWERS]
-            sums[2] += record[RIGHT]
-            sums[3] += record[RIGHT] ** 2 / record[ANSWERS]
-    return sums
+    workers = answers = right = squares = 0.0
+    for worker in range(len(records)):
+        given, good = records[worker, ANSWERS], records[worker, RIGHT]
+        if given >= 1:
+            workers, answers, right = workers + 1, answers + given, right + good
+            squares += good * good / given
+    return workers, answers, right, squares
 
 
-@kernel
 def _beta_prior(sums: Floats) -> tuple[float, float]:
     """The mean of workers' accuracy, and its worth in answers, by the method of moments."""
-    workers, answers, right, squares = sums
+    workers, answers, right, squares = sums.tolist()
     mean = (right + USUAL_WEIGHT * USUAL_ACCURACY) / (answers + USUAL_WEIGHT)
     beyond_luck = (squares - 2 * mean * right + mean**2 * answers) / (mean * (1 - mean)) - workers
     spread = (beyond_luck + USUAL_WEIGHT * USUAL_SPREAD) / (answers - workers + USUAL_WEIGHT)
@@ -113,28 +117,29 @@ def _herds(records: Floats) -> tuple[Floats, float]:
     Each of k workers who share their answers has k - 1 more others right when it is right than
     when it is wrong. That gap is 0 for independent workers, and alike for all on hard questions.
     """
-    (measured, gap, luck), size = _gaps(records), np.ones(len(records))
-    if not len(measured):
+    size, measured = np.ones(len(records)), np.empty(len(records), np.int64)
+    gaps = np.empty((2, len(records)))
+    if not (count := _gaps(records, measured, gaps)):
         return size, 1.0
+    gap, luck = gaps[:, :count]
     # A herd can be most of the crowd, so the typical gap is sought from the lower quartile.
     low = max(np.sort(gap)[len(gap) // 4], 0.0)
     near = np.sort(gap[gap - low <= luck])
     typical = max(float(near[len(near) // 2]), 0.0)
     excess = np.maximum(gap - typical, luck)
-    size[measured] += excess - luck**2 / excess
+    size[measured[:count]] += excess - luck**2 / excess
     return size, 1 + typical
 
 
 @kernel
-def _gaps(records: Floats) -> tuple[Ints, Floats, Floats]:
-    """The workers whose gap can be measured, their gaps, and the most that luck would explain."""
-    measured, count = np.empty(len(records), INDEX), 0
-    gap, luck = np.empty(len(records)), np.empty(len(records))
-    for worker, record in enumerate(records):
+def _gaps(records: Floats, measured: Ints, gaps: Floats) -> int:
+    """Count the workers whose gap can be `measured`. Beside it goes the most that luck explains."""
+    count = 0
+    for worker in range(len(records)):
+        record = records[worker]
         hits, misses = record[HITS], record[MISSES]
-        if min(hits, misses) >= 1 and hits + misses >= FEWEST_ANSWERS:
-            measured[count] = worker
-            gap[count] = record[COMPANY_IN_HITS] / hits - record[COMPANY_IN_MISSES] / misses
-            luck[count] = SIGNIFICANT * np.sqrt((record[COMPANY_SQUARED] + 1) / (hits * misses))
-            count += 1
-    return measured[:count], gap[:count], luck[:count]
+        if hits >= 1 and misses >= 1 and hits + misses >= FEWEST_ANSWERS:
+            gaps[0, count] = record[COMPANY_IN_HITS] / hits - record[COMPANY_IN_MISSES] / misses
+            gaps[1, count] = SIGNIFICANT * np.sqrt((record[COMPANY_SQUARED] + 1) / (hits * misses))
+            measured[count], count = worker, count + 1
+    return count

@@ -7,7 +7,7 @@ import numpy as np
 
 from crowdabm.rules.arrays import Floats
 from crowdabm.rules.fusion.dawid_skene.posterior import Labels, Model, VotePrior
-from crowdabm.rules.fusion.dawid_skene.records import ANSWERS, Standing
+from crowdabm.rules.fusion.dawid_skene.records import ANSWERS, RIGHT, Standing
 
 WEIGHT = 3.0
 """A label with all of the vote starts this far ahead in log-odds."""
@@ -31,12 +31,11 @@ class NoVote:
         return shares / shares.sum()
 
 
-class PlainVote(NoVote):
+class PlainVote:
     def __init__(self, answers: Floats, usual: Floats, items: int) -> None:
         """`answers` counts each worker's, and `usual` is each label's share of them all."""
         self._lean = MOST_LEAN * float(answers @ (STRANGER / (STRANGER + answers)) / answers.sum())
-        # Of several labels, or among kinds, a rare one that is let off gathers the hard items.
-        depth = answers.sum() / items * (len(usual) == 2)
+        depth = answers.sum() / items
         is_common = np.interp(usual * min(8, items / 10), (1, 2), (0, 1))
         self._shown_plainly = np.interp(depth, PLAIN_DEPTH, (0, MOST_SHOWN))
         self._shown = np.interp(depth, DEPTH, (0, 1)) * is_common
@@ -47,16 +46,19 @@ class PlainVote(NoVote):
         say, weight, shown = _say(crowd, labels), WEIGHT, self._shown_plainly
         if labels.has_kinds:
             weight, shown = weight + HEAD_START * max(1 - sweep / WEANING, 0) ** 3, self._shown
-        seen, right = (labels.cells[:, :, 0] + labels.cells[:, :, 1]).T
-        support = ((right @ say + crowd.mean) / (seen.sum(axis=1) + 1))[labels.column]
-        par = shown * (support - support @ self._usual)
+        # Of several labels, or among kinds, a rare one that is let off gathers the hard items.
+        par = np.zeros(len(self._usual))
+        if len(par) == 2:
+            right, seen = say @ labels.marks(RIGHT), labels.marks(ANSWERS).sum(axis=0)
+            support = ((right + crowd.mean) / (seen + 1))[labels.column]
+            par = shown * (support - support @ self._usual)
         return Model(crowd, labels, VotePrior(weight, say, self._usual, par))
 
     def beyond_lean(self, shares: Floats) -> Floats:
         """Shares by label and kind, as even across the labels as a lean could make them."""
         logs = np.log(shares.sum(axis=1, keepdims=True))
         evened = shares * np.exp(-(logs - logs.mean()).clip(-self._lean, self._lean))
-        return super().beyond_lean(evened)
+        return evened / evened.sum()
 
 
 def _say(crowd: Standing, labels: Labels) -> Floats:
