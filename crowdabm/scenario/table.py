@@ -63,8 +63,9 @@ class Table(BaseModel):
 
     @classmethod
     def __pydantic_init_subclass__(cls, **options: Any) -> None:
-        for key, field in cls.model_fields.items():
-            field.description = _descriptions(cls.__module__).get((cls.__name__, key))
+        if cls.__module__.startswith("crowdabm."):
+            for key, field in cls.model_fields.items():
+                field.description = _descriptions(cls.__module__).get((cls.__name__, key))
 
     @model_validator(mode="before")
     @classmethod

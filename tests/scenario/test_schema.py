@@ -204,3 +204,9 @@ def test_a_distribution_that_was_accepted_does_not_vouch_for_a_lookalike():
     ca.Scenario().replace({"crowd.honest.beta": uniform(1.0, 2.0)})
     with pytest.raises(ca.InputError, match="low: cannot be true"):
         ca.Scenario().replace({"crowd.honest.beta": uniform(True, 2.0)})
+
+
+def test_a_subclass_needs_no_source_and_keeps_the_descriptions():
+    mine = type("Mine", (ca.Scenario,), {"__module__": "builtins"})
+    assert mine().replace({"rounds": 2}).rounds == 2
+    assert mine.model_fields["rounds"].description == "Rounds to run."
