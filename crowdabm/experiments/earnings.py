@@ -14,7 +14,7 @@ from crowdabm.market.engine.overrides import overrides_of
 from crowdabm.market.model import CrowdMarket
 from crowdabm.market.workers import ProspectWorker, StrategicWorker
 from crowdabm.rules.payment import PAYMENT_RULES, PeerRule
-from crowdabm.rules.shirking import PACE, BanRisk, blind_pays
+from crowdabm.rules.shirking import NO_BANS, PACE, blind_pays
 from crowdabm.scenario import idle_keys
 from crowdabm.scenario.groups import WORKER_KINDS
 from crowdabm.scenario.schema import Scenario
@@ -26,7 +26,6 @@ TRIAL, PER_AGENT = 1 / 20, 1 / 50
 GOLDS = (*range(9), 10, 12, 15, 20, 25, 30)
 MOST_WAYS = 250
 THRESHOLDS = np.arange(1, 20) / 20
-NO_BANS = BanRisk(below=0, after=1, gold_each_round=1, rounds=1, comeback=1, honest_comeback=1)
 _OFF = "buying labour tuning gold_pool deadline rivals schedule requester.budget bans history"
 
 Remedy = tuple[dict[str, Any], float]
