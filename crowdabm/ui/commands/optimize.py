@@ -39,15 +39,11 @@ def optimize(
 
     with shared.watched("Designs") as on_progress:
         result = optimum.optimize(**arguments, on_progress=on_progress)
-    terminal.say(f"{result.goal} (--min-wage).")
+    page = report.page(result, plugins)
+    terminal.lead(page)
     for title, table in report.tables(result).items():
         terminal.show_table(title, table)
-    if result.best and result.sweep.folder:
-        terminal.say(f"The winner is the scenario {result.sweep.folder / 'best.toml'}")
-    if result.safe and result.safe.best and result.sweep.folder:
-        terminal.say(f"The safe design is the scenario {result.sweep.folder / 'safe.toml'}")
-    shared.finish(
-        result.sweep, result.notes, lambda path: report.write_optimum_report(result, path, True)
-    )
+    terminal.close(page)
+    shared.finish(result.sweep, [], lambda path: page.write(path, overwrite=True))
     if not result.best:
         raise Exit(1)
