@@ -54,15 +54,11 @@ class Hold(NamedTuple):
             if len(errors := runs["error"].dropna()):
                 raise InputError(f"hold: a pilot run failed: {errors.iloc[0]}")
             if self.figure not in runs and "cost" in runs:
-                known = [
-                    name for name in runs if name.startswith(("wage_", "pay_")) or name in FIGURES
-                ]
-                raise InputError(
-                    f"hold: no run logs {self.figure!r}; {nearest(self.figure, known)}"
-                )
-            parts = np.split(
-                runs.reindex(columns=[self.figure]).to_numpy(float).ravel(), counts.cumsum()[:-1]
-            )
+                known = [name for name in runs if name.startswith((*FIGURES, "wage_", "pay_"))]
+                hint = nearest(self.figure, known)
+                raise InputError(f"hold: no run logs {self.figure!r}; {hint}")
+            figures = runs.reindex(columns=[self.figure]).to_numpy(float).ravel()
+            parts = np.split(figures, counts.cumsum()[:-1])
             for number, values in zip(list(asked), parts, strict=True):
                 try:
                     asked[number] = searches[number].send(values[~np.isnan(values)])
@@ -115,7 +111,7 @@ class Hold(NamedTuple):
 
 def _pilot(runner: Runner, cell: Cell) -> Cell:
     """Where rounds are alike, a few of them say as much about pay as the whole run."""
-    scenario = runner.scenario.replace(cell.changes)
+    scenario = cell.applied_to(runner.scenario)
     lean: dict[str, Any] = {}
     if runner.is_built_in:
         lean = {"requester.compare": [], "history": False}

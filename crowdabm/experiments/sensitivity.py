@@ -51,17 +51,16 @@ class Sensitivity(Displayed):
 
     def _table(self, metric: str) -> pd.DataFrame:
         """With every figure missing where there is an obstacle."""
-        problem = _problem(self.factors)
         found = dict.fromkeys(["S1", "S1_conf", "ST", "ST_conf"], np.nan)
         if not self.obstacle(metric):
             with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-                _, analyze = _salib()
-                found = analyze(problem, self.values[metric].to_numpy(), num_resamples=200, seed=1)
+                _, analyze = _salib(self.factors)
+                found = analyze(self.values[metric].to_numpy(), num_resamples=200, seed=1)
         table: dict[str, Any] = {}
         for name, key in {"first": "S1", "total": "ST"}.items():
             index, reach = found[key], found[f"{key}_conf"]
             table |= {name: index, f"{name}_low": index - reach, f"{name}_high": index + reach}
-        return pd.DataFrame(table, pd.Index(problem["names"], name="factor"))
+        return pd.DataFrame(table, pd.Index([*self.factors, CHANCE], name="factor"))
 
     def obstacle(self, metric: str) -> str | None:
         """Why a metric has no indices, if it has none."""
@@ -104,8 +103,8 @@ def sensitivity(
         "replicates": plan.replicates,
     }
     with Runner(scenario, list(parsed), question, **running) as runner:
-        sample, _ = _salib()
-        shares = sample(_problem(parsed), plan.samples, seed=runner.scenario.seed)
+        sample, _ = _salib(parsed)
+        shares = sample(plan.samples, seed=runner.scenario.seed)
         rows = (
             dict(zip(parsed, map(factor.pick, parsed.values(), s), strict=True)) for s in shares
         )
@@ -149,15 +148,13 @@ def _luck(samples: int, factors: int) -> Ints:
     return (2 * np.arange(samples)[:, None] + from_b).ravel()
 
 
-def _problem(parsed: dict[str, factor.Factor]) -> dict[str, Any]:
-    names = [*parsed, CHANCE]
-    return {"num_vars": len(names), "names": names, "bounds": [[0, 1]] * len(names)}
-
-
-def _salib() -> tuple[Any, Any]:
+def _salib(parsed: dict[str, factor.Factor]) -> tuple[Any, ...]:
+    """Its sampler and its analysis, for these factors and chance."""
     try:
         from SALib.analyze.sobol import analyze
         from SALib.sample.sobol import sample
     except ImportError:
         raise InputError("this needs SALib: in the clone, pip install '.[sensitivity]'") from None
-    return partial(sample, calc_second_order=False), partial(analyze, calc_second_order=False)
+    names = [*parsed, CHANCE]
+    problem = {"num_vars": len(names), "names": names, "bounds": [[0, 1]] * len(names)}
+    return tuple(partial(each, problem, calc_second_order=False) for each in (sample, analyze))

@@ -113,14 +113,9 @@ class Sweep(Displayed):
         `baseline` gives levels, and defaults to the first cell. Where it leaves factors out,
         a cell is set against the baseline that shares its levels of those.
         """
-        figures, replicate = (
-            self.runs[self.check_metrics(metrics)],
-            self.runs["replicate"].to_numpy(),
-        )
-        partner = statistics.partners(self.cells, baseline)
-        return self._labelled(
-            statistics.differences(figures, self._cell_of_run(), replicate, partner)
-        )
+        figures, cell = self.runs[self.check_metrics(metrics)], self._cell_of_run()
+        replicate, partner = self.runs["replicate"], statistics.partners(self.cells, baseline)
+        return self._labelled(statistics.differences(figures, cell, replicate, partner))
 
     def averaged(self, *factors: str) -> Self:
         """Keep these factors, and average over the others in each replicate that all cells have."""

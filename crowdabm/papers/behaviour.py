@@ -1,21 +1,10 @@
 """Figures 1 to 3 of the ASPT paper: how prospect theory moves a worker's threshold, and Pc."""
 
-from itertools import product
-
 import numpy as np
 from scipy.optimize import brentq
 
 from crowdabm.market.model import CrowdMarket
-from crowdabm.papers.claims import (
-    Claim,
-    Finding,
-    both,
-    fact,
-    falling,
-    near,
-    positive,
-    rising,
-)
+from crowdabm.papers.claims import Claim, Finding, both, fact, falling, near, positive, rising
 from crowdabm.papers.exhibit import Exhibit, Panel
 from crowdabm.papers.simulation import BATCHES, DECODERS, Simulator, market
 from crowdabm.rules.arrays import Floats, Values
@@ -35,8 +24,9 @@ def figure_1(_: Simulator) -> Exhibit:
         for beta, delta in [(1, 1), (BETA, DELTA), (BETA, 0.5)]
     }
     weights = {f"α = {alpha:g}": weight(chances, alpha) for alpha in (1, ALPHA, 0.5)}
-    loss, gain = -value(-1.0, BETA, DELTA), value(1.0, BETA, DELTA)
-    small, large = weight(0.1, ALPHA), weight(0.9, ALPHA)
+    loss, small, large = -value(-1.0, BETA, DELTA), weight(0.1, ALPHA), weight(0.9, ALPHA)
+    averse = fact(f"v(−1) = −{loss:g}, v(1) = 1", loss > value(1.0, BETA, DELTA))
+    bent = fact(f"w(0.1) = {small:.3f}, w(0.9) = {large:.3f}", small > 0.1 and large < 0.9)
     return Exhibit(
         "ASPT Figure 1: the value and weight functions",
         "Eqs. 4 and 5, for a rational worker, the typical one and a more biased one.",
@@ -45,17 +35,10 @@ def figure_1(_: Simulator) -> Exhibit:
             Panel("(b) Weight function", "probability x", "w(x)", chances, weights),
         ],
         [
-            Claim(
-                "A loss weighs more than a gain of its size.",
-                {"typical": fact(f"v(−1) = −{loss:g}, v(1) = {gain:g}", loss > gain)},
-            ),
+            Claim("A loss weighs more than a gain of its size.", {"typical": averse}),
             Claim(
                 "Small probabilities are overweighted, and large ones underweighted.",
-                {
-                    "typical": fact(
-                        f"w(0.1) = {small:.3f}, w(0.9) = {large:.3f}", small > 0.1 and large < 0.9
-                    )
-                },
+                {"typical": bent},
             ),
         ],
     )
@@ -138,35 +121,27 @@ def _guesses(
 def figure_3(simulator: Simulator) -> Exhibit:
     betas, alphas = [0.5, 0.7, 0.85, 1, 1.25, 1.5, 2.25, 3], [0.5, 0.6, 0.7, 0.8, 0.9, 1]
     deltas = (0.5, DELTA)
-    panels = []
-    at_alpha, at_beta, rational, paired = {}, {}, {}, {}
+    rational = {f"by {d}": _pc(simulator, (1, 1, 1), d, "corrected", 10 * TASKS) for d in DECODERS}
+    panels, paired = [], {}
+    at_alpha: dict[str, Floats] = {}
+    at_beta: dict[str, Floats] = {}
     for decode in DECODERS:
-        rational[f"by {decode}"] = _pc(simulator, (1, 1, 1), decode, "corrected", 10 * TASKS)
         baseline = _pc(simulator, (1, 1, 1), decode, "corrected", TASKS)
-        upper, lower = {}, {}
-        for theorem, suffix in THEOREMS.items():
-            setting = f"by {decode}, Theorem 1 {theorem}"
-            paired[setting] = baseline
-            at_alpha[setting], at_beta[setting] = (
-                np.array(
-                    [
-                        [_pc(simulator, (*pair, delta), decode, theorem, TASKS) for pair in pairs]
-                        for delta in deltas
-                    ]
-                )
-                for pairs in (list(product([0.68], betas)), list(product(alphas, [BETA])))
-            )
-            for index, delta in enumerate(deltas):
-                upper[f"δ = {delta}{suffix}"] = at_alpha[setting][index]
-                lower[f"δ = {delta}{suffix}"] = at_beta[setting][index]
-        for title, trait, x, curves in (
-            ("α = 0.68", "β", betas, upper),
-            (f"β = {BETA}", "α", alphas, lower),
+        for title, trait, x, pairs, found in (
+            ("α = 0.68", "β", betas, [(0.68, beta) for beta in betas], at_alpha),
+            (f"β = {BETA}", "α", alphas, [(alpha, BETA) for alpha in alphas], at_beta),
         ):
+            curves = {}
+            for theorem, suffix in THEOREMS.items():
+                pc = [
+                    [_pc(simulator, (*p, d), decode, theorem, TASKS) for p in pairs] for d in deltas
+                ]
+                setting = f"by {decode}, Theorem 1 {theorem}"
+                found[setting], paired[setting] = np.array(pc), baseline
+                curves |= {f"δ = {d}{suffix}": found[setting][n] for n, d in enumerate(deltas)}
             curves["rational"] = np.tile(baseline, (len(x), 1))
-            panels.append(
-                Panel(f"{title}, by {decode}", trait, "Pc", x, curves, simulator.tasks(TASKS))
-            )
+            heading = f"{title}, by {decode}"
+            panels.append(Panel(heading, trait, "Pc", x, curves, simulator.tasks(TASKS)))
 
     return Exhibit(
         "ASPT Figure 3: Pc of honest workers with biases",

@@ -69,6 +69,7 @@ def figure_2(simulator: Simulator) -> Exhibit:
     found = {source: run["accuracy_est"] for source, run in _by_source(simulator).items()}
     bias = {source: _bias(values) for source, values in found.items()}
     overall = {source: size.mean(axis=0) for source, size in bias.items()}
+    improves = positive(bias["majority"][0] - bias["majority"][-1], "bias less by")
     levels = [f"confidence L = {count}" for count in (2, 4, 8)]
     panels = [
         Panel(
@@ -97,14 +98,7 @@ def figure_2(simulator: Simulator) -> Exhibit:
         panels,
         [
             Claim("Gold is the best source overall.", beats("gold", *THREE[1:])),
-            Claim(
-                "Majority estimates improve as μ rises.",
-                {
-                    "μ = 0.5 against 1": positive(
-                        bias["majority"][0] - bias["majority"][-1], "bias less by"
-                    )
-                },
-            ),
+            Claim("Majority estimates improve as μ rises.", {"μ = 0.5 against 1": improves}),
             Claim(
                 "Confidence with L = 4 is no better than majority.",
                 beats("majority", levels[1]),
@@ -144,9 +138,8 @@ def figure_3(simulator: Simulator) -> Exhibit:
         right, wrong = (
             simulator.measure(five, 10 * TASKS, prepare)["pc"] for prepare in (None, _mislead)
         )
-        misled[f"by {decode}"] = both(
-            near(right, 0.89, 0.01), near(wrong, 0.8, 0.02)
-        )  # given to 0.1
+        # The paper gives the second figure to one place only.
+        misled[f"by {decode}"] = both(near(right, 0.89, 0.01), near(wrong, 0.8, 0.02))
 
     silent, reported = (
         simulator.measure(

@@ -20,6 +20,7 @@ SKIPPING = {"m = 0.5": (0.2, 0.8), "m = 0.6": (0.4, 0.8)}
 """Section VI-B draws skip rates from U(0.2, 0.8) and says that their mean is 0.6. We run both."""
 
 Settings = dict[str, Any]
+Prepare = Callable[[CrowdMarket], None] | None
 Measured = dict[str, Floats]
 """Batch means of each column of the market's log."""
 
@@ -84,12 +85,7 @@ class Simulator:
     def tasks(self, asked: int) -> int:
         return BATCHES * max(1, round(asked * self.effort / BATCHES))
 
-    def log(
-        self,
-        settings: Settings,
-        tasks: int,
-        prepare: Callable[[CrowdMarket], None] | None = None,
-    ) -> Measured:
+    def log(self, settings: Settings, tasks: int, prepare: Prepare = None) -> Measured:
         """Each round's figures, shaped (batches, rounds).
 
         The paper estimator is given rounds of one task, as in the papers. Otherwise the size of
@@ -103,16 +99,10 @@ class Simulator:
         model = CrowdMarket(Scenario.from_dict(settings | sized))
         if prepare:
             prepare(model)
-        while model.running:
-            model.step()
+        model.run_model()
         logged = model.datacollector.model_vars
         return {name: np.reshape(column, (BATCHES, -1)) for name, column in logged.items()}
 
-    def measure(
-        self,
-        settings: Settings,
-        tasks: int,
-        prepare: Callable[[CrowdMarket], None] | None = None,
-    ) -> Measured:
+    def measure(self, settings: Settings, tasks: int, prepare: Prepare = None) -> Measured:
         logged = self.log(settings, tasks, prepare)
         return {name: column.mean(axis=1) for name, column in logged.items()}

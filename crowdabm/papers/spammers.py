@@ -7,15 +7,7 @@ from itertools import product
 import numpy as np
 from scipy.special import ndtr
 
-from crowdabm.papers.claims import (
-    Claim,
-    Finding,
-    falling,
-    near,
-    overtaken,
-    positive,
-    rising,
-)
+from crowdabm.papers.claims import Claim, Finding, falling, near, overtaken, positive, rising
 from crowdabm.papers.exhibit import Exhibit, Panel
 from crowdabm.papers.simulation import (
     DECODERS,
@@ -48,20 +40,11 @@ def figure_4(simulator: Simulator) -> Exhibit:
     runs = _compare(
         simulator, lambda skip: [abstract_crowd(50, skip, mu, 7, 7) for mu in accuracies]
     )
-    alone = {
-        f"{m}, by {decode}": _pcs(
-            simulator.measure(
-                market(
-                    abstract_crowd(50, skip, 0.75, 7, 7),
-                    RULES[:3],
-                    estimator="paper",
-                    decode=decode,
-                ),
-                ONE_BY_ONE,
-            )
-        )
-        for (m, skip), decode in product(SKIPPING.items(), DECODERS)
-    }
+    alone = {}
+    for (m, skip), decode in product(SKIPPING.items(), DECODERS):
+        crowd = abstract_crowd(50, skip, 0.75, 7, 7)
+        settings = market(crowd, RULES[:3], estimator="paper", decode=decode)
+        alone[f"{m}, by {decode}"] = _pcs(simulator.measure(settings, ONE_BY_ONE))
     decoders = {m: runs[f"{m}, by bit"]["aspt"] - runs[f"{m}, by class"]["aspt"] for m in SKIPPING}
     return Exhibit(
         "ASPT Figure 4: Pc as honest workers get better",
@@ -78,18 +61,16 @@ def figure_4(simulator: Simulator) -> Exhibit:
             _claim(
                 "ASPT beats exclude.",
                 runs,
-                lambda pc: positive(pc["aspt"] - pc["exclude"]),
+                _beats("aspt", "exclude"),
                 *NOT_OPTIMAL,
             ),
             _claim(
                 "ASPT beats exclude with each task's own estimates, at μ = 0.75.",
                 alone,
-                lambda pc: positive(pc["aspt"] - pc["exclude"]),
+                _beats("aspt", "exclude"),
                 *NOT_OPTIMAL,
             ),
-            _claim(
-                "ASPT beats oblivious.", runs, lambda pc: positive(pc["aspt"] - pc["oblivious"])
-            ),
+            _claim("ASPT beats oblivious.", runs, _beats("aspt", "oblivious")),
             _claim(
                 "Exclude and oblivious beat forced.",
                 runs,
@@ -134,14 +115,14 @@ def figure_5(simulator: Simulator) -> Exhibit:
             _claim(
                 "Oblivious beats forced with few spammers, and loses with many.",
                 runs,
-                lambda pc: overtaken(pc["oblivious"] - pc["forced"]),
+                _loses_its_lead("oblivious", "forced"),
                 "Spammers harm forced too, since it turns every skipper into a guesser.",
                 "Oblivious loses its lead as both sink towards chance, but does not fall behind.",
             ),
             _claim(
                 "Exclude beats oblivious with few spammers, and loses with many.",
                 runs,
-                lambda pc: overtaken(pc["exclude"] - pc["oblivious"]),
+                _loses_its_lead("exclude", "oblivious"),
                 "Dropping full sheets loses honest work where guessers are few, and pays where "
                 "they are many, as the paper's own explanation says.",
                 "Oblivious leads with few spammers, and exclude with more.",
@@ -149,7 +130,7 @@ def figure_5(simulator: Simulator) -> Exhibit:
             _claim(
                 "The reverse, which the paper's explanation argues: exclude gains with spammers.",
                 runs,
-                lambda pc: overtaken(pc["oblivious"] - pc["exclude"]),
+                _loses_its_lead("oblivious", "exclude"),
             ),
         ],
     )
@@ -191,12 +172,12 @@ def figure_6(simulator: Simulator) -> Exhibit:
             _claim(
                 "Exclude beats oblivious in a small crowd, and loses in a large one.",
                 formulas,
-                lambda pc: overtaken(pc["exclude"] - pc["oblivious"]),
+                _loses_its_lead("exclude", "oblivious"),
             ),
             _claim(
                 "Forced beats oblivious in a small crowd, and loses in a large one.",
                 formulas,
-                lambda pc: overtaken(pc["forced"] - pc["oblivious"]),
+                _loses_its_lead("forced", "oblivious"),
                 "Eq. 19 is a normal approximation, and too rough for so small a lead in a crowd "
                 "of 15.",
                 "It holds by the exact eq. 12.",
@@ -259,6 +240,14 @@ def _claim(
     statement: str, runs: Mapping[str, Measured], test: Callable[[Measured], Finding], *why: str
 ) -> Claim:
     return Claim(statement, {setting: test(pc) for setting, pc in runs.items()}, *why)
+
+
+def _beats(better: str, worse: str) -> Callable[[Measured], Finding]:
+    return lambda pc: positive(pc[better] - pc[worse])
+
+
+def _loses_its_lead(first: str, other: str) -> Callable[[Measured], Finding]:
+    return lambda pc: overtaken(pc[first] - pc[other])
 
 
 def _all(pc: Measured) -> Floats:

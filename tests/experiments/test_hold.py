@@ -84,4 +84,5 @@ def test_the_command_holds_and_shows_both_wages_and_cost_per_task(command):
         "sweep", *small, "--vary", "task.gold=1,2", "--hold", "honest_wage=3"
     )
     assert status == 0
-    assert all(word in output for word in ("cost_per_task", "honest_wage", "spammer_wage", "scale"))
+    shown = "cost per task", "honest workers' hourly pay", "spammers' hourly pay", "as a multiple"
+    assert all(name in output for name in shown)

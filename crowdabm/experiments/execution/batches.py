@@ -4,6 +4,7 @@ import time
 import traceback
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -68,26 +69,21 @@ def perform(batch: Batch, stopped: Callable[[], bool] = bool) -> Finished:
         return failed(batch, f"the worker has crowdabm {product()}, not {batch.product}")
     model_class = usercode.install(batch.code) or batch.model
     start, rows, kept = time.perf_counter(), [], defaultdict(list)
-    scenarios: dict[int, Scenario] = {}
+    scenario_of = cache(lambda cell: batch.cells[cell].applied_to(batch.scenario))
     for cell, replicate in batch.runs:
         row = _heading(batch, cell, replicate)
         try:
-            if cell not in scenarios:
-                scenarios[cell] = batch.cells[cell].applied_to(batch.scenario)
-            model = model_class(scenarios[cell], rng=row["seed"])
+            model = model_class(scenario_of(cell), rng=row["seed"])
             while model.running and not stopped():
                 model.step()
             if model.running:
                 break
-            logged = model.round_log.model_vars
-            if taken := logged.keys() & (row.keys() | RUN_COLUMNS.keys()):
-                raise InputError(f"metrics: {min(taken)!r} is the name of a sweep's own column")
-            row |= means(logged, batch.warmup) | {"rounds_run": model.round}
-            row |= {"rounds_idle": _idle_rounds(model, batch.warmup), "ending": model.ending}
+            row |= _figures(model, batch.warmup, row.keys() | RUN_COLUMNS.keys())
             for name, table in _kept_tables(model, batch.keep):
                 for place, column in enumerate(["cell", "replicate"]):
                     table = table.add_column(place, column, [np.full(len(table), row[column])])
                 kept[name].append(table)
+            del model  # now, so that a quick collection of young objects frees it
         except (Exception, SystemExit) as error:
             row["error"] = _explain(error)
         rows.append(row)
@@ -98,9 +94,8 @@ def perform(batch: Batch, stopped: Callable[[], bool] = bool) -> Finished:
 
 
 def failed(batch: Batch, reason: str) -> Finished:
-    return Finished(
-        runs_table([_heading(batch, *run) | {"error": reason} for run in batch.runs]), {}
-    )
+    rows = [_heading(batch, *run) | {"error": reason} for run in batch.runs]
+    return Finished(runs_table(rows), {})
 
 
 def runs_table(rows: list[dict[str, Any]]) -> pa.Table:
@@ -118,19 +113,22 @@ def _heading(batch: Batch, cell: int, replicate: int) -> dict[str, Any]:
     return row | ({"scale": scale} if (scale := batch.cells[cell].scale) else {})
 
 
-def _idle_rounds(model: CrowdMarket, warmup: int) -> int:
-    """Those after the warm-up without workers, whether the market waited for some or ended."""
-    tasks = model.round_log.model_vars.get("tasks", [])
+def _figures(model: CrowdMarket, warmup: int, reserved: set[str]) -> dict[str, Any]:
+    """A round without workers is idle, whether the market waited for some or had ended."""
+    logged = model.round_log.model_vars
+    if taken := logged.keys() & reserved:
+        raise InputError(f"metrics: {min(taken)!r} is the name of a sweep's own column")
+    tasks = logged.get("tasks", [])
     unrun = 0 if model.crowd.roster.lanes else model.settings.rounds - len(tasks)
-    return [*tasks, *[0] * unrun][warmup:].count(0)
+    idle = [*tasks, *[0] * unrun][warmup:].count(0)
+    course = {"rounds_run": model.round, "rounds_idle": idle, "ending": model.ending}
+    return means(logged, warmup) | course
 
 
 def _kept_tables(model: CrowdMarket, keep: tuple[str, ...]) -> Iterator[tuple[str, pa.Table]]:
     if "rounds" in keep and model.round:
-        yield (
-            "rounds",
-            pa.table({n: np.array(values) for n, values in model.round_log.model_vars.items()}),
-        )
+        logged = model.round_log.model_vars
+        yield "rounds", pa.table({name: np.array(values) for name, values in logged.items()})
     if "workers" in keep or model.settings.history:
         result = model.result()
         for name, table in {"workers": result.workers, "history": result.history}.items():

@@ -105,13 +105,11 @@ def _sources(names: list[str], package: str | None, seen: set[str]) -> Iterator[
 
 def _own_file(module: str) -> Path | None:
     """Looking for a dotted name imports its package, so that is first seen to be the user's."""
-    if package_of(module) == "__main__" or is_library(package_of(module)):
+    if (package := package_of(module)) == "__main__" or is_library(package):
         return None
     with suppress(ImportError, ValueError, AttributeError):
-        top = find_spec(package_of(module))
-        if top and not (
-            top.origin or next(iter(top.submodule_search_locations or [""]))
-        ).startswith(_LIBRARIES):
+        top: Any = find_spec(package)
+        if not (top.origin or min(top.submodule_search_locations)).startswith(_LIBRARIES):
             origin = getattr(find_spec(module), "origin", None) or ""
             is_script = origin == getattr(sys.modules["__main__"], "__file__", None)
             return Path(origin) if origin.endswith(".py") and not is_script else None

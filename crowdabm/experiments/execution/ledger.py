@@ -70,7 +70,7 @@ class Ledger:
                 store.Parts(self.folder / name).append(join(parts))
             elif parts:
                 self._kept[name].append(join(parts))
-        if len(self._runs) > 1 and len(self._runs[-2]) < 1000:
+        if len(self._runs[-2]) < 1000:
             self._runs[-2:] = [join(self._runs[-2:])]
         pa.default_memory_pool().release_unused()
         self._saved_at = time.monotonic()

@@ -136,6 +136,10 @@ class Cluster(Pool):
         self._client.close()
 
 
+def local(jobs: int, may_fork: bool) -> Pool:
+    return ForkedPool(jobs) if may_fork and ForkedPool.is_safe() else LocalPool(jobs)
+
+
 def spread(function: Callable[[Any], Any], arguments: list[Any], jobs: int) -> Iterator[Any]:
     """The outcomes of crowdabm's own `function` as they come, from so many local processes."""
     if jobs == 1:
@@ -143,7 +147,7 @@ def spread(function: Callable[[Any], Any], arguments: list[Any], jobs: int) -> I
         return
     waiting = arguments[::-1]
     under_way: set[Future[Any]] = set()
-    with closing((ForkedPool if ForkedPool.is_safe() else LocalPool)(jobs)) as pool:
+    with closing(local(jobs, may_fork=True)) as pool:
         while waiting or under_way:
             while waiting and len(under_way) < pool.room():
                 under_way.add(pool.submit(function, waiting.pop()))

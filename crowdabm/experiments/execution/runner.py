@@ -60,6 +60,7 @@ class Runner:
     """
 
     ledger: Ledger
+    _code: usercode.Named
 
     def __init__(
         self,
@@ -84,7 +85,6 @@ class Runner:
         self.cells: dict[int, Cell] = {}
         self._validated = count()
         self._names: frozenset[str] = frozenset()
-        self._code = usercode.Named((), self._model)
         self._asked: list[Ints] = [np.empty((0, 2), int)]
         self.made = 0
         """Runs made, as opposed to found in the folder."""
@@ -112,7 +112,7 @@ class Runner:
         cells, is_first = list(cells), not self.cells
         names = self._names.union(*{cell.names for cell in cells})
         checked_before = {} if is_first else self._code.digests
-        if names != self._names:
+        if is_first or names != self._names:
             self._names, self._code = names, usercode.Named(names, self._model)
         if is_first:
             self._open()
@@ -149,10 +149,12 @@ class Runner:
         self._asked.append(runs)
         missing = self.ledger.missing(runs, self._keep)
         done, report = len(runs) - len(missing), self._options.on_progress
+        if not len(missing):
+            self._check_stop()
+            return
         try:
-            if len(missing):
-                self.ledger.save_manifest(finished=False)
-            for outcome in self._outcomes(missing, self.cells, self._keep) if len(missing) else ():
+            self.ledger.save_manifest(finished=False)
+            for outcome in self._outcomes(missing, self.cells, self._keep):
                 self.ledger.add(outcome)
                 if outcome:
                     done, self.made = done + len(outcome.runs), self.made + len(outcome.runs)
@@ -163,10 +165,8 @@ class Runner:
             with suppress(OSError):
                 self.ledger.save()
             if isinstance(error, OSError) and self.ledger.folder:
-                advice = "saved runs are safe, and the same sweep resumes from them"
-                raise OSError(
-                    f"{self.ledger.folder}: {error.strerror or error}; {advice}"
-                ) from None
+                cause = f"{self.ledger.folder}: {error.strerror or error}"
+                raise OSError(f"{cause}; the same sweep resumes from its saved runs") from None
             raise
         self._check_stop()
 
@@ -216,6 +216,7 @@ class Runner:
             raise SweepInterrupted(self.result(finished=False))
 
     def _open(self) -> None:
+        options, out = self._options, self._options.out
         manifest = {
             "provenance": files.provenance() | {"source": usercode.product_digest()},
             "scenario": self.scenario.to_dict(),
@@ -223,28 +224,25 @@ class Runner:
             "warmup": self.warmup,
             "question": self._question,
             "hold": self._hold,
-            "overwriting": self._options.overwrite,
+            "overwriting": options.overwrite,
             "seeds": f"{seed_of(self.scenario.seed, 0)} + replicate",
             "code": {},
             "finished": False,
             "cells": [],
         }
-        options, pool = self._options, None
-        if options.executor is not None:
-            pool = pools.Pool(options.executor, options.jobs)
-        elif options.scheduler:
+        pool = options.executor and pools.Pool(options.executor, options.jobs)
+        if options.scheduler:
             pool = pools.Cluster(options.scheduler, options.wait)
         self._workforce = Workforce(options.jobs, pool, self._stop)
         self._stack.callback(self._workforce.close)
-        out = self._options.out
         if isinstance(out, DefaultFolder):
             own = [digest for digest in self._code.digests.values() if digest != usercode.BUILT_IN]
             out = f"outputs/{out.stem}-{designs.digest([store.identity(manifest), own])[:8]}"
         folder = None if out is None else Path(out)
-        stored = folder and self._stack.enter_context(store.claim(folder, self._options.overwrite))
+        stored = folder and self._stack.enter_context(store.claim(folder, options.overwrite))
         reason = stored and (store.difference(stored, manifest) or self._changed_code(stored))
         resumes = stored and stored.get("overwriting") and not reason  # it has overwritten already
-        if folder and self._options.overwrite and not resumes:
+        if folder and options.overwrite and not resumes:
             store.clear(folder)
             stored = None
         elif reason:

@@ -89,11 +89,9 @@ def claim(folder: Path, overwrite: bool) -> Iterator[Manifest | None]:
             "choose a folder on another file system"
         ) from None
     try:
-        for scratch in [
-            *folder.glob(".writing-*"),
-            *(s for name in ("runs", *KEPT) for s in folder.glob(f"{name}/.writing-*")),
-        ]:
-            shutil.rmtree(scratch, ignore_errors=True)
+        for name in (".", "runs", *KEPT):
+            for scratch in (folder / name).glob(".writing-*"):
+                shutil.rmtree(scratch, ignore_errors=True)
         manifest = None
         with suppress(InputError) if overwrite else nullcontext():
             manifest = read_manifest(folder) if (folder / MANIFEST).exists() else None

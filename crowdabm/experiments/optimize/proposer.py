@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import optuna
+from optuna.distributions import CategoricalDistribution, IntDistribution
 from scipy.interpolate import RBFInterpolator
 from scipy.spatial import KDTree
 
@@ -64,12 +65,10 @@ class Proposer:
     def __init__(self, space: Space, seed: int) -> None:
         self._space, self._rng = space, np.random.default_rng(seed)
         self._distributions: dict[str, Any] = {
-            key: optuna.distributions.IntDistribution(0, size - 1)
-            if ordered
-            else optuna.distributions.CategoricalDistribution(range(size))
-            for key, size, ordered in zip(
-                space.levels, space.sizes.tolist(), space.ordered, strict=True
-            )
+            key: IntDistribution(0, len(levels) - 1)
+            if _are_numbers(levels)
+            else CategoricalDistribution(range(len(levels)))
+            for key, levels in space.levels.items()
         }
         with _quiet():
             sampler = optuna.samplers.TPESampler(

@@ -136,11 +136,8 @@ class Search:
         freedom = runs[:, None] - 1
         usual = (own * freedom).sum(axis=0) / max(freedom.sum(), 1)
         variance = (own * freedom + 4 * usual) / (freedom + 4)
-        return (
-            means / self._luck()[runs - 1] + self._bias,
-            scale * np.sqrt(variance / runs[:, None]),
-            runs,
-        )
+        errors = scale * np.sqrt(variance / runs[:, None])
+        return means / self._luck()[runs - 1] + self._bias, errors, runs
 
     def _finalist(self, most: int, winner: Candidate | None, is_last: bool) -> Candidate | None:
         """The design with the most to gain, times its chance of being confirmed."""
@@ -164,11 +161,8 @@ class Search:
         runs = max(min(20, most), len(finalist.fresh))
         while True:
             (finalist.fresh,) = self._measure({finalist: runs}, FRESH)
-            mean, spread = (
-                finalist.fresh.mean(axis=0),
-                np.nan_to_num(finalist.fresh.std(axis=0, ddof=1)),
-            )
-            reach = half_width(spread, runs) * _SURE
+            spread = np.nan_to_num(finalist.fresh.std(axis=0, ddof=1))
+            mean, reach = finalist.fresh.mean(axis=0), half_width(spread, runs) * _SURE
             if self.goal.is_met(mean, -reach * (1 if runs == most else 1.5)):
                 return True
             if runs == most or self._hope(finalist, spread, most) < LEAST_HOPE:

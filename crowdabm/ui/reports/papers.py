@@ -103,7 +103,9 @@ def page(exhibits: Exhibits, simulator: Simulator) -> Page:
     if counts["undecided"] and simulator.effort < MAX_EFFORT:
         effort = f"{min(max(4 * simulator.effort, 1), MAX_EFFORT):g}"
         options = "--effort", effort, "--seed", simulator.seed
-        next_step = step("Simulate more tasks, to settle what is undecided.", "reproduce", *options)
+        next_step = step(
+            "Simulate more tasks, which may settle more claims.", "reproduce", *options
+        )
     sections = partial(_sections, exhibits)
     return Page("The two papers, reproduced", finding, next_step, sections, terms=TERMS)
 
