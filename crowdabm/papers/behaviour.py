@@ -131,7 +131,7 @@ def figure_3(simulator: Simulator) -> Exhibit:
             ("α = 0.68", "β", betas, [(0.68, beta) for beta in betas], at_alpha),
             (f"β = {BETA}", "α", alphas, [(alpha, BETA) for alpha in alphas], at_beta),
         ):
-            curves = {}
+            curves: dict[str, Floats] = {}
             for theorem, suffix in THEOREMS.items():
                 pc = [
                     [_pc(simulator, (*p, d), decode, theorem, TASKS) for p in pairs] for d in deltas
