@@ -9,7 +9,6 @@ import pandas as pd
 
 from crowdabm.results import notes
 from crowdabm.results.display import count
-from crowdabm.results.intervals import is_pc
 from crowdabm.results.notes import borrows_sheets
 from crowdabm.results.result import Result
 from crowdabm.results.steadiness import is_steady
@@ -269,10 +268,6 @@ def _means(result: Result) -> dict[str, pd.DataFrame]:
         table.setdefault(heading, list(map(figure, labels, values)))
     has_intervals = any("[" in cell for cell in table[whom])
     return {"Means over rounds" + " [95% interval]" * has_intervals: pd.DataFrame(table)}
-
-
-def digits(metric: str) -> int | None:
-    return 4 if is_pc(metric) else 1 if metric == "backlog" else None
 
 
 def strategies(audit: pd.DataFrame) -> pd.DataFrame:

@@ -42,7 +42,7 @@ def axes(ax: Axes | None, title: str, xlabel: str, ylabel: str) -> Axes:
         from matplotlib import pyplot
 
         ax = pyplot.subplots(layout="constrained")[1]
-    ax.set_title(plain(title, 38), loc="left", fontweight="bold", fontsize=11)
+    ax.set_title(plain(title, 38), loc="left", fontweight="bold", fontsize=11, y=1)
     ax.set(xlabel=plain(xlabel), ylabel=plain(ylabel, 32), axisbelow=True)
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(alpha=0.25)

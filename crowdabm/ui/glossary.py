@@ -92,8 +92,8 @@ def figure(
     digits = 1 if unit == "share" else 2 if not 0 < size < 1 else min(2 - gap - _magnitude(size), 6)
     if unit != "share" and size >= 1000:
         digits = 0
-    if 0 < (width := values[2] - values[1]) < math.inf:
-        digits = min(max(digits, -_magnitude(width)), digits + 2)
+    if 10.0 ** -(digits + 2) < (width := values[2] - values[1]) < math.inf:
+        digits = max(digits, -_magnitude(width))
     before, after = "$" * (unit == "money"), "%" * (unit == "share" and not gap)
 
     def text(value: float) -> str:

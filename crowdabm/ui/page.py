@@ -4,23 +4,22 @@ import re
 import shlex
 import warnings
 from base64 import b64encode
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from io import BytesIO
+from functools import cache
+from io import StringIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import pandas as pd
-from jinja2 import Environment, PackageLoader
+from jinja2 import Environment, PackageLoader, Template
 from markupsafe import Markup
 
 from crowdabm.results import files
 from crowdabm.ui import glossary
 
-if TYPE_CHECKING:  # a command that prints a finding and draws nothing need not load these
+if TYPE_CHECKING:  # a command that prints a finding and draws nothing need not load it
     from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 Plot = Callable[["Axes"], object]
 """Draws on the axes that it is given."""
@@ -78,12 +77,8 @@ class Page:
         return list(self.sections() if callable(self.sections) else self.sections)
 
     def html(self) -> str:
-        environment = Environment(loader=PackageLoader("crowdabm.ui"), autoescape=True)
-        environment.filters.update(image=_image, unbroken=_unbroken, needed_width=_needed_width)
-        definitions = glossary.Definitions(self.terms)
-        return environment.get_template("page.html").render(
-            page=self, sections=self.body(), new_terms=definitions.new_in
-        )
+        new_terms = glossary.Definitions(self.terms).new_in
+        return _template().render(page=self, sections=self.body(), new_terms=new_terms)
 
     def write(self, path: str | Path, overwrite: bool = False) -> Path:
         path = Path(path)
@@ -100,42 +95,29 @@ def write_page(
     return Page(title, [lead], None, sections).write(path, overwrite)
 
 
-def draw(plot: Plot) -> "Figure":
-    """At a size whose text can be read on a phone."""
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(4.8, 3.4), layout="constrained")
-    plot(ax := figure.subplots())
-    if legend := ax.get_legend():
-        with _any_script():
-            figure.set_figheight(3.4 + legend.get_window_extent().height / figure.dpi)
-    return figure
-
-
-def svg(figure: "Figure") -> str:
-    """The figure as SVG. Its text stays text, so the reader's fonts supply any script."""
-    import matplotlib
-
-    buffer = BytesIO()
-    style: Any = {"svg.fonttype": "none", "svg.hashsalt": "crowdabm"}
-    with matplotlib.rc_context(style), _any_script():
-        figure.savefig(buffer, format="svg", metadata={"Date": None})
-    return buffer.getvalue().decode()
-
-
-@contextmanager
-def _any_script() -> Iterator[None]:
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        yield
+@cache
+def _template() -> Template:
+    environment = Environment(loader=PackageLoader("crowdabm.ui"), autoescape=True)
+    environment.filters.update(image=_image, unbroken=_unbroken, needed_width=_needed_width)
+    return environment.get_template("page.html")
 
 
 def _image(plot: Plot) -> dict[str, str]:
-    drawn = svg(figure := draw(plot))
+    """SVG, at a size that a phone can show. Its text stays text, in the reader's fonts."""
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    style: Any = {"svg.fonttype": "none", "svg.hashsalt": "crowdabm"}
+    with rc_context(style), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure, drawn = Figure(figsize=(4.9, 3.2)), StringIO()
+        plot(ax := figure.subplots())
+        box = figure.get_tightbbox().padded(0.08)  # a layout engine would draw it three times
+        figure.savefig(drawn, format="svg", bbox_inches=box, metadata={"Date": None})
     return {
-        "src": "data:image/svg+xml;base64," + b64encode(drawn.encode()).decode(),
-        "alt": figure.axes[0].get_title("left").replace("\n", " ").replace(r"\$", "$"),
-        "words": " ".join(re.findall(r">([^<]+)</text>", drawn)),
+        "src": "data:image/svg+xml;base64," + b64encode(drawn.getvalue().encode()).decode(),
+        "alt": ax.get_title("left").replace("\n", " ").replace(r"\$", "$"),
+        "words": " ".join(re.findall(r">([^<]+)</text>", drawn.getvalue())),
     }
 
 

@@ -53,7 +53,7 @@ def test_the_best_its_ties_and_the_cheapest_of_them_are_named(made_up):
     assert list(standings(study)["standing"]) == ["best", "tied", "behind", "tied"]
     text = said(sweep.page(study))
     assert "highest with task.gold = 0: 81.2" in text
-    assert "Tied with it are task.gold = 1; and task.gold = 3." in text
+    assert "Tied with it are gold = 1; and gold = 3." in text
     assert re.search(r"cheapest is task.gold = 3, which differs by -2.0 points .* \$2.00", text)
 
 

@@ -28,7 +28,7 @@ def table(result):
 def test_the_papers_crowd_gets_the_reference_values(tmp_path):
     shown = table(ca.Result.load(ca.run(SMALL).save(tmp_path)))
     assert list(shown.index) == ["aspt", "oblivious", "exclude", "majority", "forced"]
-    assert list(shown.loc["aspt"].iloc[1:]) == ["0.9110", "0.9124"]
+    assert list(shown.loc["aspt"].iloc[1:]) == ["91.10%", "91.24%"]
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,7 @@ def test_the_papers_crowd_gets_the_reference_values(tmp_path):
 )
 def test_theory_agrees_with_the_simulation_beside_it(changes):
     result = ca.run(PAPER.replace(changes))
-    shown = table(result)["eq. 12"].astype(float)
+    shown = table(result)["eq. 12"].str.rstrip("%").astype(float) / 100
     assert len(shown) == 5
     for rule, theory in shown.items():
         error = (theory * (1 - theory) / 40_000) ** 0.5

@@ -78,7 +78,7 @@ def spammers(result: Result, ax: Axes | None = None) -> Axes:
     for number, kind in enumerate(["skippers", "guessers"]):
         shade = colour(number)
         _line(ax, result, kind, f"{kind}, true", color=shade, linewidth=4, alpha=0.35)
-        _line(ax, result, f"{kind}_est", f"{kind}, {estimator} estimate", color=shade)
+        _line(ax, result, f"{kind}_est", f"{kind}, {estimator}", color=shade)
         if estimator != "mixture":
             _line(ax, result, f"{kind}_mixture", f"{kind}, mixture", color=shade, ls=":")
     return legend(from_zero(ax))
@@ -175,6 +175,8 @@ def that_apply(result: Result) -> list[Plot]:
     """The plots that this run has something to show in."""
     if not result.has_work:
         return []
+    if len(result.rounds) == 1:  # a line over rounds would be a dot
+        return [partial(plot, result) for plot in [*[recall] * is_uneven(result), thresholds]]
     optional = {
         "participation": [participation],
         "sure": [stopping, buying],

@@ -31,15 +31,18 @@ def lines(
 ) -> Axes:
     """Means against the factor `x`, with 95% bands: a line per metric and other factors' levels."""
     metrics = [metric] if isinstance(metric, str) else list(metric)
-    x = _factor(study, x, default=0)
-    study, remark = _thinned(study, x, LINES // len(metrics))
+    x = _factor(cells := study.cells, x, default=0)
+    kept, remark = _line_factors(cells, x, LINES // len(metrics)), ""
+    if is_grid(cells) and len(kept) < len(_others(cells, x)):
+        study, remark = study.averaged(x, *kept), ", averaged over the rest"
     heading = title(metrics[0]) if len(metrics) == 1 else "Means"
     if len(metrics) > 1 and all(map(is_pc, metrics)):
         heading = f"{title('pc')}, by fusion rule"
-    ax = axes(ax, heading + remark, setting(x), "mean, with 95% interval")
+    table = study.summarise(*metrics)
+    ax = axes(ax, heading + remark, setting(x), "mean" + ", with 95% interval" * _has_bounds(table))
     if len({term(metric).unit for metric in metrics}) == 1:
         in_units(ax.yaxis, metrics[0])
-    return _draw(ax, study, study.summarise(*metrics), "mean", x)
+    return _draw(ax, study.cells if remark else cells, table, "mean", x)
 
 
 def differences(
@@ -50,16 +53,15 @@ def differences(
     ax: Axes | None = None,
 ) -> Axes:
     """Paired differences from the baseline, as `Sweep.compare` gives them, and its own 0."""
-    x = _factor(study, x, default=0)
+    x = _factor(cells := study.cells, x, default=0)
     ylabel = f"paired difference{' in points' * (term(metric).unit == 'share')}, with 95% interval"
     ax = axes(ax, f"{title(metric)}, minus the baseline's", setting(x), ylabel)
     in_units(ax.yaxis, metric, gap=True)
     ax.axhline(0, color="black", linewidth=0.8)
-    cells = study.cells
     is_baseline = partners(cells, baseline) == cells.index
     zeros = cells[is_baseline].assign(metric=metric, difference=0.0, low=0.0, high=0.0)
     table = pd.concat([zeros, gaps]) if len(gaps := study.compare(baseline, metric)) else zeros
-    return _draw(ax, study, table, "difference", x)
+    return _draw(ax, cells, table, "difference", x)
 
 
 def heat_map(
@@ -70,11 +72,11 @@ def heat_map(
     ax: Axes | None = None,
 ) -> Axes:
     """A metric's mean over two factors, averaged over any others. Sampled points are dots."""
-    x = _factor(study, x, default=0)
-    y = _factor(study, y, default=int(x == by_prominence(study)[0]))
+    x = _factor(cells := study.cells, x, default=0)
+    y = _factor(cells, y, default=int(x == by_prominence(cells)[0]))
     table = study.summarise(metric)
     is_full = table[x].nunique() * table[y].nunique() <= 2 * len(table)
-    remark = ", averaged over the rest" if is_full and len(by_prominence(study)) > 2 else ""
+    remark = ", averaged over the rest" if is_full and len(by_prominence(cells)) > 2 else ""
     ax = axes(ax, title(metric) + remark, setting(x), setting(y))
     ax.grid(False)
     if is_full:
@@ -99,15 +101,13 @@ def heat_map(
     return ax
 
 
-def by_prominence(study: Sweep) -> list[str]:
+def by_prominence(cells: pd.DataFrame) -> list[str]:
     """The factors that have more than one level: numbers first, and those with most levels."""
-    cells = study.cells
     varied = [key for key in cells if cells[key].nunique() > 1]
     return sorted(varied, key=lambda key: (not _is_number(cells[key]), -cells[key].nunique()))
 
 
-def is_grid(study: Sweep) -> bool:
-    cells = study.cells
+def is_grid(cells: pd.DataFrame) -> bool:
     return math.prod(cells.nunique().tolist()) <= 2 * len(cells)
 
 
@@ -124,47 +124,40 @@ def level_text(level: Any) -> str:
     return SWITCHES.get(str(level).lower(), str(level).removesuffix(".0"))
 
 
-def _factor(study: Sweep, name: str | None, default: int) -> str:
-    if name is None and default < len(varied := by_prominence(study) or study.factors):
+def _factor(cells: pd.DataFrame, name: str | None, default: int) -> str:
+    if name is None and default < len(varied := by_prominence(cells) or list(cells)):
         return varied[default]
-    if name is None or not study.factors:
+    if name is None or cells.columns.empty:
         raise InputError(f"this plot needs a sweep over {('a factor', 'two factors')[default]}")
-    if name not in study.factors:
-        raise InputError(f"{name!r} is not a factor; {nearest(name, study.factors)}")
+    if name not in cells:
+        raise InputError(f"{name!r} is not a factor; {nearest(name, list(cells))}")
     return name
 
 
-def _thinned(study: Sweep, x: str, most: int) -> tuple[Sweep, str]:
-    kept = _line_factors(study, x, most)
-    if not is_grid(study) or len(kept) == len(_others(study, x)):
-        return study, ""
-    return study.averaged(x, *kept), ", averaged over the rest"
-
-
-def _others(study: Sweep, x: str) -> list[str]:
+def _others(cells: pd.DataFrame, x: str) -> list[str]:
     """The other factors that vary, less those that only rise or fall with `x`."""
-    cells = study.cells.sort_values(x)
+    cells = cells.sort_values(x)
 
     def follows(column: pd.Series) -> bool:
         is_monotone = column.is_monotonic_increasing or column.is_monotonic_decreasing
         return _is_number(column) and is_monotone and cells[x].is_unique
 
-    return [key for key in by_prominence(study) if key != x and not follows(cells[key])]
+    return [key for key in by_prominence(cells) if key != x and not follows(cells[key])]
 
 
-def _line_factors(study: Sweep, x: str, most: int) -> list[str]:
+def _line_factors(cells: pd.DataFrame, x: str, most: int) -> list[str]:
     """As many of the other factors as fit in `most` lines, those with fewest levels first."""
-    sizes = study.cells[_others(study, x)].nunique().sort_values(kind="stable")
+    sizes = cells[_others(cells, x)].nunique().sort_values(kind="stable")
     return list(sizes.index[sizes.astype(float).cumprod() <= most])
 
 
-def _draw(ax: Axes, study: Sweep, table: pd.DataFrame, centre: str, x: str) -> Axes:
+def _draw(ax: Axes, cells: pd.DataFrame, table: pd.DataFrame, centre: str, x: str) -> Axes:
     """Bands along a number. Dots with bars along words, or where other factors vary unseen."""
-    by, every = _line_factors(study, x, LINES), study.cells[x]
+    by, every = _line_factors(cells, x, LINES), cells[x]
     names, several = short_names(by), table["metric"].nunique() > 1
-    is_all_shown = len(by) == len(_others(study, x))
+    is_all_shown = len(by) == len(_others(cells, x))
     groups = dict(list(table.groupby(["metric", *by])))
-    shades = product(table["metric"].unique(), *(_levels(study.cells[key]) for key in by))
+    shades = product(table["metric"].unique(), *(_levels(cells[key]) for key in by))
     for number, (metric, *levels) in enumerate(shades):  # a line keeps its colour in every plot
         if (rows := groups.get((metric, *levels))) is None:
             continue
@@ -210,6 +203,10 @@ def _name_ticks(axis: Any, levels: pd.Index) -> None:
 
 def _levels(column: pd.Series) -> Any:
     return np.unique(column) if _is_number(column) else column.unique()
+
+
+def _has_bounds(table: pd.DataFrame) -> bool:
+    return bool(table["low"].notna().any())
 
 
 def _is_number(column: Any) -> bool:

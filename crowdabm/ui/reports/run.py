@@ -61,8 +61,8 @@ def _sweeps(result: Result) -> Iterator[tuple[str, str, list[Any]]]:
     if scenario.buying:
         yield "See what being surer costs.", "buying.confidence", [0.8, 0.9, 0.95, 0.99]
     if result.has_work and (sheets := round(means["sheets"] / means["tasks"])) > 1:
-        fewer = sorted({max(sheets * quarters // 4, 1) for quarters in (1, 2, 3, 4)})
-        yield "See what fewer sheets a task would save, and lose.", "task.workers", fewer
+        sizes = {max(sheets // 4, 1), sheets // 2, sheets, min(2 * sheets, scenario.population)}
+        yield "See how Pc and cost go with the sheets a task.", "task.workers", sorted(sizes)
 
 
 def _sections(result: Result, advise: Callable[..., Step]) -> Iterator[Section]:

@@ -15,7 +15,7 @@ from crowdabm.results.metrics import term
 from crowdabm.scenario.schema import Scenario
 from crowdabm.ui import digest
 from crowdabm.ui.glossary import capital, figure, money, name, spoken
-from crowdabm.ui.plots.sweep import level_text
+from crowdabm.ui.plots.sweep import level_text, short_names
 
 PRICES = ["cost_per_task", "honest_wage"]
 NAMED = 6
@@ -89,10 +89,11 @@ def _has_keys(study: Sweep) -> bool:
     return all(key.lower().split(".")[0] in Scenario.model_fields for key in study.factors)
 
 
-def cell_name(study: Sweep, row: Mapping[Any, Any]) -> str:
+def cell_name(study: Sweep, row: Mapping[Any, Any], short: bool = False) -> str:
     if not _has_keys(study):
         return ", ".join(f"“{level_text(row[key])}”" for key in study.factors)
-    return ", ".join(f"{key} = {level_text(row[key]):.60}" for key in study.factors)
+    names = short_names(study.factors) if short else {}
+    return ", ".join(f"{names.get(k, k)} = {level_text(row[k]):.60}" for k in study.factors)
 
 
 def finding(study: Sweep, table: pd.DataFrame, metric: str) -> list[str]:
@@ -140,7 +141,7 @@ def _troubles(study: Sweep, table: pd.DataFrame) -> Iterator[str]:
         said.append(capital(f"{where}{first['trouble']}{more}."))
     if (table["standing"] == "left out").any():
         those = "That cell is" if len(troubled) == 1 else "Those cells are"
-        yield f"{' '.join(said)} {those} not ranked, since a low cost there is no saving."
+        yield f"{' '.join(said)} {those} not ranked, since Pc and cost mislead there."
     else:
         yield f"{' '.join(said)} Read the figures in that light."
 
@@ -197,7 +198,7 @@ def _rivals(study: Sweep, ranked: pd.DataFrame, metric: str) -> Iterator[str]:
         yield f"These runs cannot tell it from one other cell{luck}."
         yield f"Tied with it is {cell_name(study, tied.iloc[0])}{_behind(tied.iloc[0], metric)}."
     else:
-        names = [cell_name(study, row) for _, row in tied[:NAMED].iterrows()]
+        names = [cell_name(study, row, short=True) for _, row in tied[:NAMED].iterrows()]
         names += [f"{len(tied) - NAMED:,} more"] * (len(tied) > NAMED)
         yield f"These runs cannot tell it from {len(tied):,} other cells{luck}."
         yield f"Tied with it are {digest.listed(names, NAMED + 1, '; ')}."

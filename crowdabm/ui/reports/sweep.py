@@ -149,8 +149,8 @@ def tables(
     if len(cells) > 1 and ranks["standing"].any() and ranks["runs"].max() > 1:
         standing = ranks["standing"][chosen].replace("behind", "").to_numpy()
         means.insert(len(study.factors), "standing", standing, allow_duplicates=True)
-    found = {f"Means [95% interval]{cut}": means}
-    if len(cells) > 1 and (baseline or sweep_plots.is_grid(study) or len(cells) <= 12):
+    found = {f"Means{' [95% interval]' * bool(ranks['runs'].max() > 1)}{cut}": means}
+    if len(cells) > 1 and (baseline or sweep_plots.is_grid(cells) or len(cells) <= 12):
         levels = baseline or {key: cells[key][0] for key in cells}
         named = ", ".join(f"{key} = {level_text(level)}" for key, level in levels.items())
         gaps = study.compare(baseline, *_measured(metrics))
@@ -172,7 +172,9 @@ def closing_sections(study: Sweep) -> list[Section]:
 
 def key_meanings(keys: Iterable[str]) -> dict[str, str]:
     """What the schema, or a kind of worker, says of each of these dotted keys."""
-    known = {key: field.description for key, field in Scenario.walk()}
+    known = {
+        key: field.description for key, field in (*Scenario.model_fields.items(), *Scenario.walk())
+    }
     traits = {n: t.doc for kind in WORKER_KINDS.values() for n, t in settings_of(kind).items()}
     found = {}
     for key in keys:
@@ -197,10 +199,10 @@ def _measured(metrics: Sequence[str]) -> Sequence[str]:
 
 
 def _plots(study: Sweep, metrics: Sequence[str], baseline: Baseline) -> list[Plot]:
-    varied = sweep_plots.by_prominence(study)[:PLOTTED_FACTORS]
+    varied = sweep_plots.by_prominence(cells := study.cells)[:PLOTTED_FACTORS]
     plots: list[Plot] = []
     for metric in _measured(metrics) if varied else ():
-        is_simple = len(varied) <= 2 and sweep_plots.is_grid(study)
+        is_simple = len(varied) <= 2 and sweep_plots.is_grid(cells)
         plots += [partial(sweep_plots.lines, study, metric, x) for x in varied[: is_simple or None]]
         if len(varied) > 1:
             plots.append(partial(sweep_plots.heat_map, study, metric, None, None))

@@ -20,7 +20,8 @@ from crowdabm.rules.theory.formulas import (
 )
 from crowdabm.scenario.groups import Group
 from crowdabm.scenario.schema import Scenario
-from crowdabm.ui.digest import interval, named
+from crowdabm.ui.digest import named
+from crowdabm.ui.glossary import figure
 from crowdabm.ui.page import Section
 
 FREE = {
@@ -49,10 +50,10 @@ def theory_section(result: Result) -> Section | None:
         if (weights := _weights(result, crowd, rule)) is not None:
             with suppress(InputError):  # beyond the formula's limits
                 formulas = [
-                    f"{pc(**crowd, weights=weights):.4f}" for pc in (exact_pc, asymptotic_pc)
+                    f"{pc(**crowd, weights=weights):.2%}" for pc in (exact_pc, asymptotic_pc)
                 ]
                 mean, low, high = result.summary.loc[f"pc_{rule}"]
-                rows.append([rule, interval(mean, low, high, digits=4), *formulas])
+                rows.append([rule, figure("pc", mean, low, high), *formulas])
     if not rows:
         return None
     estimator = result.settings["requester"]["estimator"]
@@ -61,9 +62,10 @@ def theory_section(result: Result) -> Section | None:
     )
     paragraph = (
         "Each task has {workers:,} sheets: {skippers:,} from skippers, {guessers:,} from guessers, "
-        "and the rest from honest workers with m = {skip:.4g} and μ = {accuracy:.4g}. "
+        "and the rest from honest workers who skip {skip:.1%} and are right on {accuracy:.1%}. "
     ).format(**crowd) + (
-        f"The formulas take the weights that follow from {source}. Both treat a task's questions "
+        f"The ASPT paper has two formulas for Pc, eq. 12 and eq. 19. Here they take the weights "
+        f"that follow from {source}. Both treat a task's questions "
         "as independent, which is close but not exact where weights differ. Eq. 19 also takes "
         "each vote as normal, which suits a large crowd."
     )
