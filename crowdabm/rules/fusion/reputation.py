@@ -8,7 +8,7 @@ from crowdabm.rules.fusion.class_shares import LearningRule
 from crowdabm.rules.fusion.dawid_skene.answers import UNKNOWN, Answers
 from crowdabm.rules.fusion.dawid_skene.memory import Memory
 from crowdabm.rules.fusion.poll import Poll
-from crowdabm.rules.sheets import Sheets
+from crowdabm.rules.sheets import Sheets, look_up
 
 YOUTH = 500_000
 """Without gold, first impressions would stick. So this many of the first answers are kept, and
@@ -77,8 +77,9 @@ def _as_answers(sheets: Sheets, author: Ints, workers: int, tasks: int) -> Answe
     start, order = sheets.by_task
     studied = order[: start[tasks]]
     labels, starts = sheets.labels_of(studied), np.zeros(known.size + 1, INDEX)
-    worker, label = np.empty((2, labels.size + 1), INDEX)
-    count = _list_answers(labels, start[: tasks + 1], author.take(studied), starts, worker, label)
+    worker, label = np.empty(labels.size + 1, INDEX), np.empty(labels.size + 1, INDEX)
+    author = look_up(author, studied)
+    count = _list_answers(labels, start[: tasks + 1], author, starts, worker, label)
     return Answers(starts, worker[:count], label[:count], known.ravel(), workers, sheets.options)
 
 

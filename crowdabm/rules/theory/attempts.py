@@ -28,7 +28,7 @@ def attempts(vote: Vote) -> Iterator[Chance]:
         return
     sizes, step = _simplified(vote.sizes, vote.voters)
     vote = vote._replace(sizes=sizes)
-    least, most = -_ceiling(vote, -1), _ceiling(vote, 1)
+    least, most = _range(vote)
     if least > 0 or most < 0:
         yield float(least > 0), ROUNDING
     reach = 1.01 * max(most, -least, 1.0)
@@ -73,11 +73,11 @@ def _simplified(sizes: Floats, voters: int) -> tuple[Floats, float]:
     return sizes, 1 / steps if steps else 0.0
 
 
-def _ceiling(vote: Vote, sign: int) -> float:
-    """A value that `sign` times the total exceeds with negligible chance (Chernoff's bound)."""
-    slopes = 2.0 ** np.arange(-14, 9, 0.5)
-    tilts = sign * np.outer(slopes, vote.sizes)
+def _range(vote: Vote) -> list[float]:
+    """The total lies within it, but for a negligible chance (Chernoff's bound)."""
+    slopes = np.outer([-1, 1], 2.0 ** np.arange(-14, 9, 0.5))
+    tilts = slopes[..., None] * vote.sizes
     growth = np.expm1(tilts) @ vote.right + np.expm1(-tilts) @ vote.wrong
     logs = vote.honest * np.log1p(growth.clip(min=1e-9 - 1))
-    logs += vote.guessers * np.log(np.cosh(tilts[:, vote.guess]))
-    return float(((logs - math.log(NEGLIGIBLE)) / slopes).min())
+    logs += vote.guessers * np.log(np.cosh(tilts[..., vote.guess]))
+    return (((logs - math.log(NEGLIGIBLE)) / slopes[1]).min(axis=1) * [-1, 1]).tolist()

@@ -14,9 +14,10 @@ from typing import NamedTuple
 import numpy as np
 
 from crowdabm.rules.arrays import INDEX, Bools, Floats, Ints, kernel
+from crowdabm.rules.fusion.dawid_skene import records
 from crowdabm.rules.fusion.dawid_skene.answers import UNKNOWN, Answers, Beliefs, shortlist
 from crowdabm.rules.fusion.dawid_skene.posterior import CLEAR, HARD, Labels, Model, judge
-from crowdabm.rules.fusion.dawid_skene.records import ANSWERS, FIELDS, RIGHT, Standing, score
+from crowdabm.rules.fusion.dawid_skene.records import ANSWERS, FIELDS, RIGHT, Standing
 from crowdabm.rules.fusion.dawid_skene.vote_prior import WEANING, WEIGHT, NoVote, PlainVote
 
 MOST_CELLS = 4_000_000
@@ -151,18 +152,17 @@ def _sweeps(answers: Answers, past: Past, tolerance: float) -> Iterator[Fit]:
     is_gold = answers.known != UNKNOWN
     vote = NoVote() if past.is_market else PlainVote(earned.habits.sum(axis=1), usual, len(informs))
 
-    def marked(items: Bools) -> Floats:
-        return score(answers, beliefs, labels.accuracy(crowd), column, items)
+    def marked(items: Bools, overall: Floats) -> Floats:
+        return records.score(answers, beliefs, labels.accuracy(overall), column, items)
 
-    crowd = Standing.of(known.records, others)
-    if is_gold.any():
-        crowd = Standing.of(known.records + marked(is_gold), others)
+    on_gold = marked(is_gold, records.rated(known.records, others)[2]) if is_gold.any() else 0.0
+    crowd = Standing.of(known.records + on_gold, others)
     if crowd.records.any():  # or else the shares of the vote are the best start
         judge(answers, beliefs, np.zeros_like(informs), vote.model(crowd, labels))
 
     shares = labels.prior
     for sweep in count(1):
-        earned = earned._replace(records=marked(informs))
+        earned = earned._replace(records=marked(informs, crowd.accuracy))
         before, crowd = crowd, Standing.of(known.records + earned.records, others)
         earned.cells[:], earned.items[:], earned.mistakes[:] = 0.0, 0.0, 0.0
         _count(answers, beliefs, informs, past.is_market, column, earned)
@@ -185,7 +185,8 @@ def _sweeps(answers: Answers, past: Past, tolerance: float) -> Iterator[Fit]:
 
 def _first_labels(answers: Answers, past: Past, habits: Floats) -> tuple[Labels, Floats]:
     """And each label's share of all the answers."""
-    (known, column), given = past[:2], _given(answers)
+    known, column = past[:2]
+    given = _given(answers) if habits.shape[1] < answers.labels else np.ones(answers.labels)
     within = given / np.bincount(column, given)[column]
     usual = _shares((np.ones(len(habits)) @ habits)[column] * within)
     by_column = np.bincount(column, usual)
@@ -211,12 +212,11 @@ def _mixups(mistakes: Floats) -> Floats:
 
     def balanced(ratio: Floats) -> Floats:
         """So that it adds no mistakes on any true label."""
-        total = (expected * ratio).sum(axis=1, keepdims=True)
-        return ratio * (expected.sum(axis=1, keepdims=True) + 1e-9) / (total + 1e-9)
+        return ratio * (by_true / (np.vecdot(expected, ratio) + 1e-9))[:, None]
 
-    usual = np.ones_like(made)
+    usual, by_true, by_given = np.ones(made.shape), expected.sum(axis=1) + 1e-9, made.sum(axis=0)
     for _ in range(4):
-        lack = (made.sum(axis=0) + MIXUP_WEIGHT) / ((expected * usual).sum(axis=0) + MIXUP_WEIGHT)
+        lack = (by_given + MIXUP_WEIGHT) / ((expected * usual).sum(axis=0) + MIXUP_WEIGHT)
         usual = balanced(usual * lack)
     part = trusted.sum(axis=1, keepdims=True) / (made.sum(axis=1, keepdims=True) + 1e-9)
     ratio = balanced((trusted + MIXUP_WEIGHT) / (part * expected + MIXUP_WEIGHT / usual))
@@ -242,7 +242,7 @@ def _count(
     answers: Answers, beliefs: Beliefs, informs: Bools, is_market: bool, columns: Ints, into: Counts
 ) -> None:
     """Fill the counts that go by true label."""
-    _, cells, _, items, mistakes = into
+    (_, cells, _, items, mistakes), has_mistakes = into, into.mistakes.shape[1] > 0
     for item in range(len(answers.known)):
         if not informs[item]:
             continue
@@ -254,12 +254,12 @@ def _count(
             items[label, CLEAR] += clear * is_drawn
             items[label, HARD] += hard * is_drawn
             for answer in range(answers.start[item], answers.start[item + 1]):
-                worker, given = answers.worker[answer], answers.label[answer]
+                worker, hit = answers.worker[answer], np.float64(answers.label[answer] == label)
                 cells[worker, column, CLEAR, ANSWERS] += clear
-                cells[worker, column, CLEAR, RIGHT] += clear * (given == label)
+                cells[worker, column, CLEAR, RIGHT] += clear * hit
                 cells[worker, column, HARD, ANSWERS] += hard
-                cells[worker, column, HARD, RIGHT] += hard * (given == label)
-                if mistakes.size:
-                    mistake = belief * (given != label)
-                    mistakes[MADE, column, columns[given]] += mistake
-                    mistakes[TRUSTED, column, columns[given]] += mistake * is_trusted
+                cells[worker, column, HARD, RIGHT] += hard * hit
+                if has_mistakes:
+                    given, mistake = columns[answers.label[answer]], belief * (1 - hit)
+                    mistakes[MADE, column, given] += mistake
+                    mistakes[TRUSTED, column, given] += mistake * is_trusted

@@ -102,7 +102,7 @@ class Memory:
         self._rate(crowd, labels, present)
 
     def _rate(self, crowd: Standing, labels: Labels, present: Ints) -> None:
-        right, voice = labels.accuracy(crowd), 1 / crowd.herd[:, None]
+        right, voice = labels.accuracy(crowd.accuracy), 1 / crowd.herd[:, None]
         if self.options == 2:
             odds = right / (1 - right.take([1, 0], axis=1))
         elif right.shape[1] == 1:

@@ -49,10 +49,10 @@ class Labels(NamedTuple):
         """(workers, columns): the `ANSWERS` or those `RIGHT`, on both kinds."""
         return self.cells[:, :, CLEAR, field] + self.cells[:, :, HARD, field]
 
-    def accuracy(self, crowd: Standing) -> Floats:
-        """(workers, columns): on each true label."""
+    def accuracy(self, overall: Floats) -> Floats:
+        """(workers, columns): on each true label, drawn towards each worker's `overall` one."""
         accuracy = np.empty(self.habits.shape)
-        _by_label(self.cells, crowd.accuracy, self.pulls[0], accuracy)
+        _by_label(self.cells, overall, self.pulls[0], accuracy)
         return accuracy
 
 

@@ -43,10 +43,20 @@ class Standing(NamedTuple):
 
     @classmethod
     def of(cls, records: Floats, others: Floats) -> "Standing":
-        """`others` holds the `moments` of records seen before, which steady the prior."""
-        mean, weight = _beta_prior(others + moments(records))
-        accuracy = (records[:, RIGHT] + weight * mean) / (records[:, ANSWERS] + weight)
-        return cls(records, mean, weight, accuracy, *_herds(records))
+        return cls(records, *rated(records, others), *_herds(records))
+
+
+def rated(records: Floats, others: Floats) -> tuple[float, float, Floats]:
+    """The `mean`, `weight` and `accuracy` of a `Standing`, by the method of moments.
+
+    `others` holds the `moments` of records seen before, which steady the prior.
+    """
+    workers, answers, right, squares = (others + moments(records)).tolist()
+    mean = (right + USUAL_WEIGHT * USUAL_ACCURACY) / (answers + USUAL_WEIGHT)
+    beyond_luck = (squares - 2 * mean * right + mean**2 * answers) / (mean * (1 - mean)) - workers
+    spread = (beyond_luck + USUAL_WEIGHT * USUAL_SPREAD) / (answers - workers + USUAL_WEIGHT)
+    weight = 1 / min(max(spread, 0.01), 0.5) - 1
+    return mean, weight, (records[:, RIGHT] + weight * mean) / (records[:, ANSWERS] + weight)
 
 
 def score(
@@ -83,8 +93,8 @@ def _score(
             for answer in range(answers.start[item], answers.start[item + 1]):
                 worker, missed = answers.worker[answer], answers.label[answer] != likeliest
                 company = surplus - (1 - missed - accuracy[worker, on])
-                records[worker, HITS + missed] += 1
-                records[worker, COMPANY_IN_HITS + missed] += company
+                records[worker, np.uint8(HITS + missed)] += 1
+                records[worker, np.uint8(COMPANY_IN_HITS + missed)] += company
                 records[worker, COMPANY_SQUARED] += company * company
         for slot in range(beliefs.start[item], beliefs.start[item + 1]):
             belief_in[beliefs.label[slot]] = 0.0
@@ -100,15 +110,6 @@ def moments(records: Floats) -> tuple[float, float, float, float]:
             workers, answers, right = workers + 1, answers + given, right + good
             squares += good * good / given
     return workers, answers, right, squares
-
-
-def _beta_prior(sums: Floats) -> tuple[float, float]:
-    """The mean of workers' accuracy, and its worth in answers, by the method of moments."""
-    workers, answers, right, squares = sums.tolist()
-    mean = (right + USUAL_WEIGHT * USUAL_ACCURACY) / (answers + USUAL_WEIGHT)
-    beyond_luck = (squares - 2 * mean * right + mean**2 * answers) / (mean * (1 - mean)) - workers
-    spread = (beyond_luck + USUAL_WEIGHT * USUAL_SPREAD) / (answers - workers + USUAL_WEIGHT)
-    return mean, 1 / min(max(spread, 0.01), 0.5) - 1
 
 
 def _herds(records: Floats) -> tuple[Floats, float]:
