@@ -4,6 +4,7 @@ from scipy.special import logit
 
 from crowdabm.rules import draws
 from crowdabm.rules.decoding import by_bit, tally
+from crowdabm.rules.fusion.dawid_skene.answers import MOST_SLOTS, Answers, shortlist
 from crowdabm.rules.fusion.reputation import Reputation
 from crowdabm.rules.sheets import Sheets
 from tests.markets import learnt_weights
@@ -137,3 +138,15 @@ def test_blank_perfect_and_lone_workers_get_finite_positive_weights(group, gold)
     for _ in range(3):
         weights = learnt_weights(crowd.rule, crowd.sheets(500)[0])
         assert ((weights > 0) & (weights < 20)).all()
+
+
+@pytest.mark.parametrize("labels", [9, 500])
+def test_the_shortlist_holds_the_labels_with_the_most_votes(labels):
+    given, item = np.random.default_rng(0).integers(labels, size=(5, 300)), np.arange(5).repeat(300)
+    answers = Answers.group(item, np.arange(1500) % 300, given.ravel(), [-1] * 5, 300, labels)
+    beliefs = shortlist(answers, np.zeros(labels))
+    shares = np.split(beliefs.probability, beliefs.start[1:-1])
+    for row, listed, best in zip(given, shares, beliefs.likeliest(), strict=True):
+        votes = np.bincount(row)
+        assert np.sort(listed) * 300 == pytest.approx(np.sort(votes[votes > 0])[-MOST_SLOTS:])
+        assert votes[best] == votes.max()
