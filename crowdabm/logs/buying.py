@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from numbers import Integral, Real
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,11 +10,9 @@ import pandas as pd
 from crowdabm.errors import InputError
 from crowdabm.logs.fuse import read_aloud
 from crowdabm.logs.inference import Inference
-from crowdabm.logs.log import Log
-from crowdabm.logs.names import BLANK
-from crowdabm.logs.read.frames import Source, texts
-from crowdabm.logs.read.read_log import ReadOptions
-from crowdabm.logs.workers import Skills
+from crowdabm.logs.log import Log, Source
+from crowdabm.logs.names import BLANK, texts
+from crowdabm.logs.workers import Marksheet, Skills
 from crowdabm.rules.arrays import Floats, Ints
 from crowdabm.rules.buying import policy
 
@@ -26,10 +24,7 @@ KINDS_OF_WORKER = 16
 
 
 def next_tasks(
-    answers: Source,
-    count: int | None = None,
-    gold: "Source | None" = None,
-    **options: Unpack[ReadOptions],
+    answers: Source, count: int | None = None, gold: "Source | None" = None, **options: Any
 ) -> pd.DataFrame:
     """The `count` tasks that are most worth another answer, best first. Default: a quarter.
 
@@ -82,11 +77,8 @@ class NextBatch:
             "accuracy": np.where(skills.answers > 0, skills.accuracy, np.nan),
             "answers": np.bincount(self.log.worker[self.log.label != BLANK], minlength=len(shares)),
         }
-        return (
-            pd.DataFrame(columns)
-            .take(np.argsort(-self.merit, kind="stable"))
-            .reset_index(drop=True)
-        )
+        best_first = np.argsort(-self.merit, kind="stable")
+        return pd.DataFrame(columns).take(best_first).reset_index(drop=True)
 
     def upload(self) -> pd.DataFrame:
         """The batch as a platform takes it: each task's id, and what its workers were shown."""
@@ -124,7 +116,7 @@ class NextBatch:
 
     @cached_property
     def _skills(self) -> Skills:
-        return Skills.of(self.inference.marks(absence=False))
+        return Skills.of(Marksheet.of(self.inference, absence=False))
 
     @cached_property
     def _shares(self) -> Floats:

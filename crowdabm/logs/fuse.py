@@ -2,7 +2,7 @@
 
 import warnings
 from functools import cached_property
-from typing import Unpack
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,10 +10,9 @@ import pandas as pd
 from crowdabm.errors import InputError, nearest
 from crowdabm.logs import sheets, verdicts
 from crowdabm.logs.inference import Inference
-from crowdabm.logs.log import Log
+from crowdabm.logs.log import Log, Source
 from crowdabm.logs.names import BLANK
-from crowdabm.logs.read.frames import Source
-from crowdabm.logs.read.read_log import ReadOptions, read_log
+from crowdabm.logs.read.read_log import read_log
 from crowdabm.logs.read.truth import read_truth, truth_for
 from crowdabm.logs.verdicts import Verdicts
 from crowdabm.logs.workers import rate_workers
@@ -29,10 +28,7 @@ class LogWarning(UserWarning):
 
 
 def fuse(
-    answers: Source,
-    rule: str = "reputation",
-    gold: "Source | None" = None,
-    **options: Unpack[ReadOptions],
+    answers: Source, rule: str = "reputation", gold: "Source | None" = None, **options: Any
 ) -> pd.DataFrame:
     """Each task's `label`, the `probability` that it is right, and whether gold has `checked` that.
 
@@ -43,7 +39,7 @@ def fuse(
     return Fusion(read_aloud(answers, gold, options)).labels(rule)
 
 
-def read_aloud(answers: Source, gold: "Source | None", options: ReadOptions) -> Log:
+def read_aloud(answers: Source, gold: "Source | None", options: dict[str, Any]) -> Log:
     """The log, with its notes raised as warnings where the public function was called."""
     log = read_log(answers, gold, **options)
     for note in log.notes:

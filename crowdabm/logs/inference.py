@@ -1,4 +1,4 @@
-"""The market's `reputation`, applied to a log: labels, their chances, and each worker's marks."""
+"""The market's `reputation`, applied to a log: labels, and their chances."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from crowdabm.rules.fusion.dawid_skene import fitting
 from crowdabm.rules.fusion.dawid_skene.answers import CLOSE, UNKNOWN, Answers, Beliefs, shortlist
 from crowdabm.rules.fusion.dawid_skene.fitting import Fit
 from crowdabm.rules.fusion.dawid_skene.hedge import Hedge
-from crowdabm.rules.fusion.dawid_skene.posterior import Model, judge, without_each
+from crowdabm.rules.fusion.dawid_skene.posterior import Model, judge
 from crowdabm.rules.fusion.dawid_skene.records import ANSWERS
 
 FEWEST_GOLD = 30
@@ -21,22 +21,6 @@ RESOLUTION, MOST_BLUR = 8.0, 1.0
 """A log of n answers cannot tell labels apart whose log-odds are within `RESOLUTION` / √n."""
 VOTE_TRUST = 0.25
 """Where the plain vote decided, this share of the lead that it gave is believed."""
-
-
-class Marksheet(NamedTuple):
-    """Sums by worker."""
-
-    answers: Floats
-    """Those that could be checked against gold or another worker."""
-    right: Floats
-    by_luck: Floats
-    """How many would be right if they were given without looking at the task."""
-    as_gold: Floats
-    """How many answers on gold would tell as much."""
-    swayed: Floats
-    """Labels that would change, or be missing, without the worker."""
-    worth: Floats
-    """How many fewer labels would then be right."""
 
 
 class Pick(NamedTuple):
@@ -57,7 +41,7 @@ class Inference:
         """Whether each gold item would have got the right label from its answers alone."""
         self.options = np.full(len(log.gold), max(len(log.labels), 2))
         """By item: the labels that it might have."""
-        self._fits = [self._infer(part) for part in parts(log)]
+        self.fits = [self._infer(part) for part in parts(log)]
 
     @property
     def assurance(self) -> str:
@@ -73,19 +57,6 @@ class Inference:
             f"The probabilities are checked against {len(self.on_gold):,} gold labels, of which "
             f"the answers alone got {self.on_gold.mean():.0%} right."
         ) + f" Unchecked, since their questions have too little gold: {rest:,}." * bool(rest)
-
-    def marks(self, absence: bool = True) -> Marksheet:
-        """`absence` asks for `swayed` and `worth`, which take another pass."""
-        sums = np.zeros((len(Marksheet._fields), len(self.log.workers)))
-        for part, fit, choice in self._fits:
-            answers, chance = part.answers, self.verdicts.probability[part.items]
-            if absence:
-                instead = without_each(answers, fit.beliefs, choice.slot, fit.model)
-            else:
-                instead = choice.slot.astype(np.int32).repeat(np.diff(answers.start))
-            found = _mark(answers, fit, choice.slot, instead, chance, answers.informs())
-            sums[:, part.workers] += found
-        return Marksheet(*sums)
 
     def _infer(self, part: Part) -> tuple[Part, Fit, Pick]:
         answers, fit = part.answers, fitting.infer(part.answers)
@@ -182,34 +153,3 @@ def _log_odds(beliefs: Beliefs, chosen: Ints, labels: int) -> Floats:
             others = max(others, 1 - own)
         log_odds[item] = np.log((own + 1e-30) / (others + 1e-30))
     return log_odds
-
-
-@kernel
-def _mark(
-    answers: Answers, fit: Fit, chosen: Ints, instead: Ints, chance: Floats, informs: Bools
-) -> Floats:
-    """The fields of a `Marksheet`. The other labels share the doubt by their votes."""
-    sums, votes = np.zeros((6, answers.workers)), np.zeros(answers.labels)
-    beliefs, labels, spare = fit.beliefs, fit.model.labels, 1 / (answers.labels - 1)
-    for item, slot in enumerate(chosen):
-        first, last, label = answers.start[item], answers.start[item + 1], beliefs.label[slot]
-        for answer in range(first, last):
-            votes[answers.label[answer]] += 1
-        doubt = (1 - chance[item]) / (last - first - votes[label] + 1)
-        lead = chance[item] - (1 - chance[item]) * spare
-        for answer in range(first, last):
-            worker, given, other = answers.worker[answer], answers.label[answer], instead[answer]
-            right = chance[item] if given == label else doubt * (votes[given] + spare)
-            if informs[item]:
-                habit = labels.habits[worker, labels.column[label]] / labels.habit_totals[worker]
-                sums[0, worker] += 1
-                sums[1, worker] += right
-                sums[2, worker] += chance[item] - lead * (1 - habit * labels.within[label])
-                sums[3, worker] += lead**2
-            if other != slot and answers.known[item] == UNKNOWN:
-                kept = 0.0 if other < 0 else doubt * (votes[beliefs.label[other]] + spare)
-                sums[4, worker] += 1
-                sums[5, worker] += chance[item] - kept
-        for answer in range(first, last):
-            votes[answers.label[answer]] = 0
-    return sums

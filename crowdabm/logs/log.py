@@ -1,15 +1,20 @@
 """An answer log, read and checked."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from os import PathLike
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from crowdabm.logs.names import BLANK, Names
-from crowdabm.logs.read.frames import Chosen, Source
 from crowdabm.rules.arrays import Bools, Floats, Ints
+
+Source: TypeAlias = "str | PathLike[str] | pd.DataFrame | pd.Series | Mapping[Any, Any]"
+Chosen = Mapping[str, str | None]
+"""The user's own column for each role. None or "" says that no column plays it."""
 
 
 class Items(NamedTuple):
@@ -51,6 +56,11 @@ class Reading:
     skip: list[Any]
     match_case: bool | None
 
+    @property
+    def wanted(self) -> list[str]:
+        """The fields of a form that are named as its questions."""
+        return self.fields or [name for name in [self.columns.get("label")] if name]
+
 
 @dataclass
 class Log:
@@ -80,6 +90,13 @@ class Log:
     """Reads the source again for what workers were shown: a row for each of `items.tasks`."""
     notes: list[str] = field(default_factory=list)
     """What was left out or merged in reading, and why."""
+
+    def votes(self, weights: Floats | None = None) -> csr_array:
+        """(items, labels): the answers, or the sum of their workers' `weights`."""
+        rows = self.label != BLANK
+        each = np.ones(rows.sum(), np.int32) if weights is None else weights[self.worker[rows]]
+        shape = len(self.gold), max(len(self.labels), 2)
+        return csr_array((each, (self.item[rows], self.label[rows])), shape)
 
     def only(self, rows: Bools) -> "Log":
         """With these responses alone, and neither confidence nor truth."""

@@ -1,6 +1,8 @@
 """Ids and labels as numbers, whatever their type and whatever the order of the rows."""
 
+import json
 import string
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -16,7 +18,9 @@ from crowdabm.rules.arrays import Ints
 
 BLANK = -1
 TEXT = pd.StringDtype("pyarrow")
-Respell = Callable[[pd.Series], pd.Series]
+NESTED = (list, dict, tuple, set, np.ndarray)
+Text = Any
+"""An Arrow array of strings, which is far quicker to call than a Series."""
 
 
 @dataclass(frozen=True)
@@ -36,8 +40,7 @@ class Names:
         return np.append(self.keys.get_indexer(other.keys), BLANK)
 
     def extended(self, other: "Names") -> "Names":
-        new = self.find(other)[:-1] == BLANK
-        if not new.any():
+        if not (new := self.find(other)[:-1] == BLANK).any():
             return self
         return Names(self.keys.append(other.keys[new]), self.typed.append(other.typed[new]))
 
@@ -49,7 +52,7 @@ class Names:
 
 
 def number(
-    column: pd.Series, from_file: bool, respell: Respell | None = None
+    column: pd.Series, from_file: bool, respell: Callable[[Text], Text] | None = None
 ) -> tuple[Ints, Names]:
     """A number per cell, `BLANK` for an empty one, and what the numbers stand for."""
     try:
@@ -58,24 +61,22 @@ def number(
         raise InputError(f"the {column.name} column must hold single values, not lists") from None
     if isinstance(typed, pd.CategoricalIndex):
         typed = typed.astype(typed.categories.dtype)
-    typed = typed.infer_objects()
-    text = as_text(typed)
-    if from_file and (escaped := text.str.startswith("'")).any():
-        text[escaped] = text[escaped].map(unescape)
+    text = as_text(typed := typed.infer_objects())
+    if from_file:
+        text = _changed(text, pc.starts_with(text, "'"), unescape)
     if typed.inferred_type == "string":
-        typed = pd.Index(text.astype(str))
-    order, keys = _in_order(pa.array(respell(text) if respell else text), pa.array(text))
+        typed = pd.Index(text.to_pandas())
+    order, keys = _in_order(respell(text) if respell else text, text)
     first = np.ones(len(keys), bool)
     first[1:] = pc.not_equal(keys[1:], keys[:-1])
     numbers = np.full(len(typed) + 1, BLANK, np.int32)
     numbers[order] = first.cumsum() - 1
-    return numbers[codes], Names(
-        pd.Index(keys.filter(pa.array(first)), TEXT), typed.take(order[first])
-    )
+    keys = pd.Index(pd.arrays.ArrowStringArray(keys.filter(pa.array(first))))
+    return numbers[codes], Names(keys, typed.take(order[first]))
 
 
-def _in_order(keys: Any, text: Any) -> tuple[Ints, Any]:
-    """The places of the keys that are not blank, and those keys. Arrow is far quicker to call."""
+def _in_order(keys: Text, text: Text) -> tuple[Ints, Text]:
+    """The places of the keys that are not blank, and those keys."""
     if pc.all(pc.match_substring_regex(keys, r"^(-?\d+\.0)?$")).as_py():  # saved as floats
         keys = pc.utf8_slice_codeunits(keys, 0, -2)
     filled = keys.filter(pc.not_equal(keys, ""))
@@ -87,19 +88,35 @@ def _in_order(keys: Any, text: Any) -> tuple[Ints, Any]:
     return order.to_numpy().astype(np.int64), keys.take(order)
 
 
-def as_text(values: pd.Index) -> pd.Series:
-    """Whole numbers lose their ".0", which pandas adds to a column with gaps."""
-    if values.inferred_type not in ("string", "integer"):
-        whole = (float, np.floating)
-        values = [int(v) if isinstance(v, whole) and v.is_integer() else v for v in values]
-        values = [str(value) for value in values]
-    stripped = pc.utf8_trim_whitespace(pa.array(pd.array(values, TEXT, copy=False)))
-    text = as_series(stripped)
-    if not pc.all(pc.string_is_ascii(stripped), min_count=0).as_py():
-        accented = text.str.contains(r"[^\x00-\x7f]")  # é has two encodings
-        text[accented] = text[accented].str.normalize("NFC")
-    return text
+def texts(column: pd.Series) -> pd.Series:
+    """Cells of any type as text. A gap is empty."""
+    return pd.Series(pd.arrays.ArrowStringArray(as_text(column)), column.index, copy=False)
 
 
-def as_series(text: Any) -> pd.Series:
-    return pd.Series(pd.arrays.ArrowStringArray(text), copy=False)
+def as_text(values: "pd.Index | pd.Series") -> Text:
+    if pd.api.types.infer_dtype(values) not in ("string", "integer") or values.dtype == object:
+        values = [_spelt(cell) for cell in values.to_numpy(object, na_value="")]
+    text = pa.array(values, from_pandas=True).cast(pa.large_string()).fill_null("")
+    text = pc.utf8_trim_whitespace(pa.table({"": text})[0].combine_chunks())
+    is_accented = pc.invert(pc.string_is_ascii(text))  # é has two encodings
+    return _changed(text, is_accented, lambda cell: unicodedata.normalize("NFC", cell))
+
+
+def _spelt(cell: Any) -> str:
+    """A whole number loses the ".0" that pandas adds to a column with gaps. A list is JSON."""
+    if type(cell) in (str, int):
+        return str(cell)
+    if isinstance(cell, NESTED):
+        return json.dumps(cell, ensure_ascii=False, default=_plain)
+    return str(int(cell) if isinstance(cell, float | np.floating) and cell.is_integer() else cell)
+
+
+def _plain(cell: Any) -> Any:
+    return cell.tolist() if hasattr(cell, "tolist") else str(cell)
+
+
+def _changed(text: Text, chosen: Any, change: Callable[[str], str]) -> Text:
+    if not chosen.true_count:
+        return text
+    cells = pa.array(map(change, text.filter(chosen).to_pylist()), text.type)
+    return pc.replace_with_mask(text, chosen, cells)

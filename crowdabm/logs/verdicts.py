@@ -61,7 +61,8 @@ def by_majority(log: Log) -> Verdicts:
 
 def overruled(log: Log, label: Ints) -> Bools:
     """By item: whether another label had more votes than this one, which is not gold."""
-    return _is_outvoted(log.item, log.label, label, len(log.labels)) & (log.gold == BLANK)
+    own = np.bincount(log.item[log.label == label[log.item]], minlength=len(label))
+    return (log.votes().max(axis=1).toarray().ravel() > own) & (log.gold == BLANK)
 
 
 class Part(NamedTuple):
@@ -132,17 +133,3 @@ def _likeliest(beliefs: Beliefs, keys: Keys) -> tuple[Ints, Bools]:
                     chosen[item] = slot
                 passed_over -= 1
     return chosen, tie
-
-
-@kernel
-def _is_outvoted(item: Ints, given: Ints, chosen: Ints, labels: int) -> Bools:
-    outvoted, votes, first = np.zeros(len(chosen), np.bool_), np.zeros(labels + 1, np.int32), 0
-    for row in range(len(item)):
-        votes[given[row]] += given[row] != BLANK
-        if row + 1 == len(item) or item[row + 1] != item[row]:
-            own = votes[chosen[item[row]]]
-            for label in given[first : row + 1]:
-                outvoted[item[row]] |= votes[label] > own
-                votes[label] = 0
-            first = row + 1
-    return outvoted

@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaincinv, softmax, xlogy
 
-from crowdabm.logs.inference import Inference, Marksheet
+from crowdabm.logs.inference import Inference
 from crowdabm.logs.names import BLANK
-from crowdabm.rules.arrays import Bools, Floats, Ints
-from crowdabm.rules.fusion.dawid_skene.fitting import NO_ONE_ELSE
+from crowdabm.rules.arrays import Bools, Floats, Ints, kernel
+from crowdabm.rules.fusion.dawid_skene.answers import UNKNOWN, Answers
+from crowdabm.rules.fusion.dawid_skene.fitting import NO_ONE_ELSE, Fit
+from crowdabm.rules.fusion.dawid_skene.posterior import without_each
 from crowdabm.rules.fusion.dawid_skene.records import ANSWERS, FIELDS, RIGHT, USUAL_WEIGHT, Standing
 
 SKILLS = np.array([-0.9, -0.5, 0.0, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.98])
@@ -24,6 +26,37 @@ MOST_KNOWN, ITS_GOLD = 80, 100
 answers would make it. Each `ITS_GOLD` gold labels in the log add as many again."""
 WEAK = 0.75
 """A worker is weak whose lead over luck is surely under this share of the typical answer's."""
+
+
+class Marksheet(NamedTuple):
+    """Sums by worker."""
+
+    answers: Floats
+    """Those that could be checked against gold or another worker."""
+    right: Floats
+    by_luck: Floats
+    """How many would be right if they were given without looking at the task."""
+    as_gold: Floats
+    """How many answers on gold would tell as much."""
+    swayed: Floats
+    """Labels that would change, or be missing, without the worker."""
+    worth: Floats
+    """How many fewer labels would then be right."""
+
+    @classmethod
+    def of(cls, inference: Inference, absence: bool = True) -> "Marksheet":
+        """`absence` asks for `swayed` and `worth`, which take another pass."""
+        sums = np.zeros((len(cls._fields), len(inference.log.workers)))
+        for part, fit, choice in inference.fits:
+            answers, chance = part.answers, inference.verdicts.probability[part.items]
+            if absence:
+                instead = without_each(answers, fit.beliefs, choice.slot, fit.model)
+            else:
+                instead = choice.slot.astype(np.int32).repeat(np.diff(answers.start))
+            sums[:, part.workers] += _mark(
+                answers, fit, choice.slot, instead, chance, answers.informs()
+            )
+        return cls(*sums)
 
 
 class Skills(NamedTuple):
@@ -59,7 +92,7 @@ class Skills(NamedTuple):
 
 
 def rate_workers(inference: Inference) -> pd.DataFrame:
-    log, marks = inference.log, inference.marks()
+    log, marks = inference.log, Marksheet.of(inference)
 
     def count(rows: Bools | slice) -> Ints:
         return np.bincount(log.worker[rows], minlength=len(log.workers))
@@ -109,3 +142,34 @@ def _log_likelihoods(evidence: Floats) -> Floats:
     answering = xlogy(right, accuracy) + xlogy(answers - right, 1 - accuracy)
     skipping = np.where(np.isnan(all_skipped), -np.inf, 0.0)
     return np.hstack([answering + np.nan_to_num(all_skipped), skipping])
+
+
+@kernel
+def _mark(
+    answers: Answers, fit: Fit, chosen: Ints, instead: Ints, chance: Floats, informs: Bools
+) -> Floats:
+    """The fields of a `Marksheet`. The other labels share the doubt by their votes."""
+    sums, votes = np.zeros((6, answers.workers)), np.zeros(answers.labels)
+    beliefs, labels, spare = fit.beliefs, fit.model.labels, 1 / (answers.labels - 1)
+    for item, slot in enumerate(chosen):
+        first, last, label = answers.start[item], answers.start[item + 1], beliefs.label[slot]
+        for answer in range(first, last):
+            votes[answers.label[answer]] += 1
+        doubt = (1 - chance[item]) / (last - first - votes[label] + 1)
+        lead = chance[item] - (1 - chance[item]) * spare
+        for answer in range(first, last):
+            worker, given, other = answers.worker[answer], answers.label[answer], instead[answer]
+            right = chance[item] if given == label else doubt * (votes[given] + spare)
+            if informs[item]:
+                habit = labels.habits[worker, labels.column[label]] / labels.habit_totals[worker]
+                sums[0, worker] += 1
+                sums[1, worker] += right
+                sums[2, worker] += chance[item] - lead * (1 - habit * labels.within[label])
+                sums[3, worker] += lead**2
+            if other != slot and answers.known[item] == UNKNOWN:
+                kept = 0.0 if other < 0 else doubt * (votes[beliefs.label[other]] + spare)
+                sums[4, worker] += 1
+                sums[5, worker] += chance[item] - kept
+        for answer in range(first, last):
+            votes[answers.label[answer]] = 0
+    return sums

@@ -194,6 +194,7 @@ def test_the_answers_to_buy_are_those_of_the_closed_form(simulate):
     assert (needs["fewest"] <= needs["answers"]).all()
     assert (needs["safe"] >= needs["answers"]).all()
     assert ((needs["low"] < 0.901) & (needs["high"] > 0.901)).all()
+    assert needs["pc"]["majority"] == calibration.votes["market"][9]
     assert "buy 11 answers a task" in calibration_report.page(calibration, 0.912).finding[1]
 
 

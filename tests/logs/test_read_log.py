@@ -120,8 +120,9 @@ def test_a_worker_who_answers_again_votes_for_its_commonest_label(save):
     assert "split evenly between labels and count as skips, the first at row 8" in log.notes[1]
 
 
-def test_files_joined_end_to_end_are_read_and_reported(save):
-    log = read_log(save(CLEAN.replace("t2,a", "task,worker,label,confidence\nt2,a")))
+@pytest.mark.parametrize("first", ["task", "\ufefftask", '\ufeff"task"'])
+def test_files_joined_end_to_end_are_read_and_reported(save, first):
+    log = read_log(save(CLEAN.replace("t2,a", f"{first},worker,label,confidence\nt2,a")))
     assert responses(log) == RESPONSES
     assert "the header stands again at row 4" in log.notes[0]
 

@@ -4,7 +4,7 @@ import tomllib
 import warnings
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,10 +13,9 @@ from crowdabm.logs.calibrate import confidence, fitting, majority, purchase, wei
 from crowdabm.logs.calibrate.crowd_fit import CrowdFit
 from crowdabm.logs.calibrate.evidence import MarkedLog
 from crowdabm.logs.fuse import LogWarning
-from crowdabm.logs.log import Log
+from crowdabm.logs.log import Log, Source
 from crowdabm.logs.names import BLANK
-from crowdabm.logs.read.frames import Source
-from crowdabm.logs.read.read_log import ReadOptions, read_log
+from crowdabm.logs.read.read_log import read_log
 from crowdabm.logs.read.truth import truth_for
 from crowdabm.scenario.schema import Scenario
 
@@ -25,18 +24,13 @@ FEW_WORKERS = 20
 FEW_ANSWERS = 30
 
 
-def calibrate(
-    answers: Source,
-    truth: "Source | None" = None,
-    **options: Unpack[ReadOptions],
-) -> Scenario:
+def calibrate(answers: Source, truth: "Source | None" = None, **options: Any) -> Scenario:
     """Fit a scenario to an answer log, given the true label of some or all of its tasks.
 
     The arguments are read as by `fuse`. A log says nothing of α, β, δ or pay, which keep their
     defaults. `Calibration` also has the commented file, and the fit beside the log.
     """
-    log = read_log(answers, **options)
-    calibration = Calibration(log, truth)
+    calibration = Calibration(read_log(answers, **options), truth)
     for note in calibration.notes:
         warnings.warn(note, LogWarning, stacklevel=2)
     return calibration.scenario
@@ -99,6 +93,8 @@ class Calibration:
     @cached_property
     def _curves(self) -> dict[str, purchase.Curve]:
         curves, has = dict(self._in_market), self.scenario.task.workers or 1
+        if self.evidence.sheet[0] == 1:
+            curves["majority"] = purchase.exactly(self.fit, beyond=curves["majority"])
         if self.goes_by_log:
             curves["reputation"] = purchase.in_log(self.evidence, has, curves["reputation"])
         return curves

@@ -59,10 +59,8 @@ def fit(evidence: MarkedLog, crowd: CrowdFit) -> StatedConfidence | None:
     right, question = evidence.marks[given][marked] > 0, evidence.log.item[given][marked]
 
     difficulty, weights = crowd.questions
-    band, hits = (
-        (difficulty * BANDS / 2).astype(int).clip(max=BANDS - 1),
-        crowd.share_right(difficulty),
-    )
+    band = (difficulty * BANDS / 2).astype(int).clip(max=BANDS - 1)
+    hits = crowd.share_right(difficulty)
     sizes = np.array([np.bincount(band, weights * x, BANDS) for x in (1 - hits, hits)]) + 1e-9
 
     # The answers whose company did worst are taken for those to the hardest questions.
@@ -70,11 +68,8 @@ def fit(evidence: MarkedLog, crowd: CrowdFit) -> StatedConfidence | None:
     hardness = (others_wrong - ~right + 0.5) / (others_wrong + others_right)
     ranks = pd.Series(hardness).rank(pct=True).to_numpy()
     counts = np.zeros((2, BANDS, len(values)))
-    np.add.at(
-        counts,
-        (right.view(np.int8), sizes.sum(0).cumsum().searchsorted(ranks).clip(max=BANDS - 1), code),
-        1,
-    )
+    seems = sizes.sum(0).cumsum().searchsorted(ranks).clip(max=BANDS - 1)
+    np.add.at(counts, (right.view(np.int8), seems, code), 1)
 
     overall = counts.sum(axis=1, keepdims=True) + 1e-9
     overall /= overall.sum(axis=2, keepdims=True)

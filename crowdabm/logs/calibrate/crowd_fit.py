@@ -66,14 +66,8 @@ class CrowdFit:
     def leaning(self) -> Floats:
         """By label: the share of honest answers that are given for its being the favourite."""
         clarity = abs(1 - self.questions.values) @ self.questions.weights
-        parts = (
-            g.share
-            * g.lean
-            * (1 - clarity * self._skill(g).clip(0) @ g.accuracy.weights)
-            * g.favourites
-            for g in self.honest
-        )
-        return np.sum(list(parts), axis=0)
+        unsure = [1 - clarity * self._skill(g).clip(0) @ g.accuracy.weights for g in self.honest]
+        return np.array(unsure) @ [g.share * g.lean * g.favourites for g in self.honest]
 
     @property
     def records(self) -> Spread:
@@ -110,10 +104,10 @@ class CrowdFit:
 
     def with_accuracy(self, change: Values) -> "CrowdFit":
         """`change` maps an array of accuracies to new ones."""
-        spreads = (
-            g.accuracy._replace(values=change(g.accuracy.values).clip(0, 1)) for g in self.honest
-        )
-        honest = (g._replace(accuracy=s) for g, s in zip(self.honest, spreads, strict=True))
+        honest = []
+        for each in self.honest:
+            values, weights = each.accuracy
+            honest.append(each._replace(accuracy=Spread(change(values).clip(0, 1), weights)))
         return replace(self, honest=tuple(honest))
 
     def _skill(self, group: Leaning) -> Floats:
@@ -122,13 +116,9 @@ class CrowdFit:
 
     def _right(self, group: Leaning, difficulty: Floats) -> Floats:
         """(accuracies, difficulties)."""
-        skill, liked = (
-            np.outer(self._skill(group), abs(1 - difficulty)),
-            group.favourites @ self.priors,
-        )
-        return _mixed(
-            group.lean, skill.clip(0), skill.clip(max=0), difficulty <= 1, 1 / self.options, liked
-        )
+        skill = np.outer(self._skill(group), abs(1 - difficulty))
+        chances = difficulty <= 1, 1 / self.options, group.favourites @ self.priors
+        return _mixed(group.lean, skill.clip(0), skill.clip(max=0), *chances)
 
 
 def _mixed(

@@ -7,9 +7,8 @@ import numpy as np
 
 from crowdabm.errors import InputError
 from crowdabm.logs.calibrate.plurality import RIVALS
-from crowdabm.logs.log import Log
+from crowdabm.logs.log import Log, Source
 from crowdabm.logs.names import BLANK, Names
-from crowdabm.logs.read.frames import Source
 from crowdabm.logs.read.truth import read_truth
 from crowdabm.rules.arrays import Bools, Floats, Ints, Marks, kernel
 
@@ -36,10 +35,9 @@ class MarkedLog:
         """The log's own gold counts as truth."""
         if truth is None and (log.gold == BLANK).all():
             raise InputError("calibrate needs the true label of some tasks: give --truth FILE")
-        marking = (
-            (log.gold, log.labels) if truth is None else read_truth(truth, log, earlier=log.gold)
-        )
-        evidence = cls(log, *marking)
+        evidence = cls(log, log.gold, log.labels)
+        if truth is not None:
+            evidence = cls(log, *read_truth(truth, log, earlier=log.gold))
         if evidence.options > MOST_LABELS:
             raise InputError(
                 f"calibrate takes up to {MOST_LABELS:,} labels, and there are {evidence.options:,}"
@@ -66,7 +64,8 @@ class MarkedLog:
     @cached_property
     def leaders(self) -> Ints:
         """(2, questions): the truth, or else the commonest label; and the commonest other one."""
-        return _leaders(self._starts, self.log.label, self.truth, self.options)
+        starts = self.log.item.searchsorted(np.arange(len(self.truth) + 1))
+        return _leaders(starts, self.log.label, self.truth, self.options)
 
     @cached_property
     def marks(self) -> Marks:
@@ -135,13 +134,15 @@ class MarkedLog:
         """A row of responses for each of these questions, laid out as `plurality.wins` takes it."""
         questions = np.flatnonzero(chosen)
         questions = questions[:: len(questions) // MOST_POOLS + 1]
-        pools = np.zeros((len(questions), 3 + min(self.options - 1, RIVALS)), np.int32)
-        _fill_pools(pools, questions, self._starts, self.log.label, self.truth, self.options)
-        return pools
-
-    @cached_property
-    def _starts(self) -> Ints:
-        return np.append(0, np.bincount(self.log.item, minlength=len(self.truth)).cumsum())
+        wrong, skips, right = self.by_question[:, questions]
+        votes = self.log.votes()[questions].tocoo()
+        is_wrong = votes.col != self.truth[questions][votes.row]
+        row, count = votes.row[is_wrong], votes.data[is_wrong]
+        count = count[np.lexsort((-count, row))]
+        place = np.arange(len(row)) - row.searchsorted(row)
+        rivals = np.zeros((len(questions), min(self.options - 1, RIVALS)), np.int32)
+        rivals[row[place < RIVALS], place[place < RIVALS]] = count[place < RIVALS]
+        return np.column_stack([right, skips, wrong - rivals.sum(axis=1), rivals])
 
 
 def typical(counts: Ints) -> int:
@@ -171,23 +172,3 @@ def _leaders(starts: Ints, label: Ints, truth: Ints, options: int) -> Ints:
             votes[each] = 0
         leaders[0, question], leaders[1, question] = first, second
     return leaders
-
-
-@kernel
-def _fill_pools(
-    pools: Ints, questions: Ints, starts: Ints, label: Ints, truth: Ints, options: int
-) -> None:
-    votes = np.zeros(options, np.int64)
-    for row, question in enumerate(questions):
-        pool, given = pools[row], label[starts[question] : starts[question + 1]]
-        for each in given:
-            if each == BLANK or each == truth[question]:
-                pool[int(each == BLANK)] += 1
-            else:
-                votes[each] += 1
-        for each in given:
-            if each != BLANK and votes[each]:  # insert it among the rivals, the largest first
-                count, votes[each] = votes[each], 0
-                for place in range(3, len(pool)):
-                    pool[place], count = max(pool[place], count), min(pool[place], count)
-                pool[2] += count

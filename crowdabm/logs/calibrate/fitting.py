@@ -1,5 +1,6 @@
 """The spread of workers and of questions that best explains who gave which label."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -44,9 +45,8 @@ def fit(evidence: MarkedLog) -> CrowdFit:
     if confusion is not None:
         guess[sorts > 0] = (confusion[first[item], label] * (1 - 1 / options))[sorts > 0]
     favourites = _favourites(evidence, confusion)
-    pull: Values = np.float32(
-        0
-    )  # how much likelier a full lean makes a guess of this label, less 1
+    # How much likelier a full lean makes a guess of this label, less 1.
+    pull: Values = np.float32(0)
     if favourites is not None:
         pull = (label == favourites[log.worker[answered]]) / guess - 1
     by_worker = np.argsort(log.worker[answered], kind="stable").astype(np.int32)
@@ -83,9 +83,9 @@ def fit(evidence: MarkedLog) -> CrowdFit:
         if abs(now - before).max() < SETTLED:
             break
         before = now
-    spreads = real if questions.comparable else None
-    on_gold = gold if spreads and evidence.scored[1].any() else None
-    return CrowdFit(shares, honest, skip, spreads, on_gold, evidence.priors, confusion)
+    if not questions.comparable:
+        return replace(found, difficulty=None, gold_difficulty=None)
+    return found if evidence.scored[1].any() else replace(found, gold_difficulty=None)
 
 
 def _favourites(evidence: MarkedLog, confusion: Floats | None) -> Ints | None:
@@ -93,10 +93,9 @@ def _favourites(evidence: MarkedLog, confusion: Floats | None) -> Ints | None:
     log, options, rows = evidence.log, evidence.options, evidence.marks != 0
     if (cells := len(log.workers) * options) > 5 * MOST_CELLS:
         return None
+    row = log.worker[rows] * np.int64(options)
     given, true = (
-        np.bincount(log.worker[rows] * np.int64(options) + label, minlength=cells).reshape(
-            -1, options
-        )
+        np.bincount(row + label, minlength=cells).reshape(-1, options)
         for label in (log.label[rows], evidence.leaders[0][log.item[rows]])
     )
     wrong, _, right = evidence.by_worker[..., None]
@@ -205,9 +204,7 @@ class _Workers(Side):
         self.popularity = np.full(self.options, 1 / self.options)
         self.accuracies = rescaled(ACCURACY, self.options)
         skill = (self.accuracies * self.options - 1) / (self.options - 1)
-        lean, skill = (
-            np.append(0, x.ravel()) for x in np.meshgrid(self.leans, skill, indexing="ij")
-        )
+        lean, skill = (np.append(0, x) for x in np.meshgrid(self.leans, skill, indexing="ij"))
         grid = Grid(lean[None], skill - lean * skill.clip(max=0), lean * skill.clip(0))
         super().__init__(self.answers, np.zeros(self.answers.sum(), np.int8), grid)
         self.sample = _sample(self.answers + skips > 0, evidence.by_worker)
@@ -228,10 +225,8 @@ class _Workers(Side):
         favourites, heads = np.zeros((self.options, len(self.leans))), np.ones(self.options)
         for block in self.blocks():
             answers, (luck, marking, skipping) = self.answers[block], self._rows(block, heard)
-            responses, (_, kind, rate) = (
-                answers + self.skips[block],
-                self._judge(luck, marking, skipping),
-            )
+            responses = answers + self.skips[block]
+            _, kind, rate = self._judge(luck, marking, skipping)
             beliefs, honest = marking * self._traits(), kind[:, 0]
             beliefs *= (honest / beliefs.sum(axis=1))[:, None]
             by_lean = beliefs.reshape(-1, *traits.shape).sum(axis=2)
@@ -242,11 +237,8 @@ class _Workers(Side):
             np.add.at(heads, self.favourites[block], by_lean[:, 1:].sum(axis=1))
             self.reply(block, np.column_stack([kind[:, 1:].sum(axis=1), beliefs]), heard)
         self.popularity = heads / heads.sum()
-        return (
-            kinds / kinds.sum(),
-            self._leanings(traits + 1e-12, favourites.T),
-            Spread.of(SKIP, skip),
-        )
+        leanings = self._leanings(traits + 1e-12, favourites.T)
+        return kinds / kinds.sum(), leanings, Spread.of(SKIP, skip)
 
     def _leanings(self, traits: Floats, favourites: Floats) -> tuple[Leaning, ...]:
         found, total = [], traits.sum()

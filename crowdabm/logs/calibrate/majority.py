@@ -124,9 +124,10 @@ def reconcile(fit: CrowdFit, evidence: MarkedLog) -> CrowdFit:
         rates = fit.skip.values * np.clip(1 + excess / fit.skip.mean, 0.5, 2)
         fit = replace(fit, skip=fit.skip._replace(values=rates.clip(0, 1)))
     if evidence.mistakes is not None:
-        fit = replace(
-            fit, confusion=confusion_of((evidence.mistakes - _blind(fit, evidence)).clip(0))
-        )
+        # Confusion need not explain the answers that guessing and leaning do.
+        answers = np.bincount(evidence.truth[evidence.log.item[evidence.marked]], None, fit.options)
+        blind = np.outer(answers, fit.trying * fit.leaning + (1 - fit.trying) / fit.options)
+        fit = replace(fit, confusion=confusion_of((evidence.mistakes - blind).clip(0)))
 
     real, gold = (evidence.pools(questions) for questions in evidence.scored)
     seen = in_log(real, fit.options, sizes_for(fit))["accuracy"]
@@ -136,9 +137,8 @@ def reconcile(fit: CrowdFit, evidence: MarkedLog) -> CrowdFit:
     fit = fit.with_accuracy(lambda accuracy: accuracy + np.clip(gap, -STEP / 2, STEP / 2))
     if fit.gold_difficulty:
         seen = in_log(gold, fit.options)["accuracy"]
-        fit = replace(
-            fit, gold_difficulty=_tilt(fit, fit.gold_difficulty, seen, doubt / len(gold))[0]
-        )
+        tilted, _ = _tilt(fit, fit.gold_difficulty, seen, doubt / len(gold))
+        fit = replace(fit, gold_difficulty=tilted)
     return fit
 
 
@@ -166,12 +166,6 @@ def _voting(fit: CrowdFit, seen: pd.Series, doubt: float, rises: Sequence[float]
     return best
 
 
-def _blind(fit: CrowdFit, evidence: MarkedLog) -> Floats:
-    """(true, given): the answers that guessing and leaning explain, and confusion need not."""
-    answers = np.bincount(evidence.truth[evidence.log.item[evidence.marked]], minlength=fit.options)
-    return np.outer(answers, fit.trying * fit.leaning + (1 - fit.trying) / fit.options)
-
-
 def _tilt(fit: CrowdFit, difficulty: Spread, seen: pd.Series, doubt: float) -> tuple[Spread, float]:
     """Reweight as little as can be, and the more `doubt`, the less. Also the cost, in nats."""
     curves = in_market(fit, difficulty.values, seen.index)
@@ -180,9 +174,8 @@ def _tilt(fit: CrowdFit, difficulty: Spread, seen: pd.Series, doubt: float) -> t
 
     def cost(pull: Floats) -> tuple[float, Floats]:
         tilted = logs + pull @ misses
-        return logsumexp(tilted) + (slack * pull) @ pull / 2, misses @ softmax(
-            tilted
-        ) + slack * pull
+        slope = misses @ softmax(tilted) + slack * pull
+        return logsumexp(tilted) + (slack * pull) @ pull / 2, slope
 
     found = minimize(cost, np.zeros(len(seen)), jac=True)
     return Spread.of(difficulty.values, softmax(logs + found.x @ misses)), -found.fun

@@ -44,15 +44,10 @@ def _ways(
         for right in range(1, longest):
             for node in range(len(nodes) * (terms[0, right] > 0)):
                 product[:] = terms[1]
+                others = product[: longest - right]
                 for column in range(2, len(pool)):
                     if pool[column]:
-                        _multiply(
-                            product[: longest - right],
-                            terms[column],
-                            right,
-                            nodes[node],
-                            column == 2,
-                        )
+                        _multiply(others, terms[column], right, nodes[node], column == 2)
                 for place, size in enumerate(sizes):
                     if size >= right:
                         ways[place, case] += weights[node] * terms[0, right] * product[size - right]

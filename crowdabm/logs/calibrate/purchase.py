@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from crowdabm.errors import InputError
+from crowdabm.logs.calibrate import majority
+from crowdabm.logs.calibrate.crowd_fit import CrowdFit
 from crowdabm.logs.calibrate.evidence import MarkedLog
 from crowdabm.logs.inference import Inference
 from crowdabm.market.run import run
@@ -39,15 +41,20 @@ def in_market(market: Scenario, rule: str) -> Curve:
     return pc
 
 
+def exactly(fit: CrowdFit, beyond: Curve) -> Curve:
+    """That of a majority on one question, as far as it is quick to work out."""
+    most = max(majority.sizes_for(fit))
+    return cache(lambda n: float(majority.predicted(fit, [n])[0]) if n <= most else beyond(n))
+
+
 def in_log(evidence: MarkedLog, has: int, beyond: Curve) -> Curve:
     """That of `reputation` on the log itself, cut to fewer answers than the task `has`.
 
     With more, the errors shrink as they do along `beyond`.
     """
     log, scored = evidence.log, evidence.held_out
-    luck = np.random.default_rng(0).random(
-        (np.clip(WORK // len(log.item), 1, DRAWS), len(log.item))
-    )
+    draws = np.clip(WORK // len(log.item), 1, DRAWS)
+    luck = np.random.default_rng(0).random((draws, len(log.item)))
     arrivals = pd.DataFrame(luck.T).groupby(log.item).rank().to_numpy().T
 
     @cache

@@ -39,15 +39,6 @@ def unidentified(confidence: StatedConfidence | None) -> str:
     )
 
 
-def describe(evidence: MarkedLog) -> str:
-    log, options = evidence.log, evidence.options
-    questions = "yes/no questions" if options == 2 else f"questions with {options:,} labels"
-    return (
-        f"{len(log.item):,} responses by {len(log.workers):,} workers to "
-        f"{len(evidence.truth):,} {questions}, {evidence.known.sum():,} of known truth."
-    )
-
-
 def scenario_file(
     evidence: MarkedLog,
     fit: CrowdFit,
@@ -55,8 +46,11 @@ def scenario_file(
     votes: pd.DataFrame | None = None,
     doubts: Sequence[str] = (),
 ) -> str:
+    log, options = evidence.log, evidence.options
+    questions = "yes/no questions" if options == 2 else f"questions with {options:,} labels"
     source = (
-        f"A market fitted to a log of {describe(evidence)} "
+        f"A market fitted to a log of {len(log.item):,} responses by {len(log.workers):,} workers "
+        f"to {len(evidence.truth):,} {questions}, {evidence.known.sum():,} of known truth. "
         "Try `crowdabm run FILE --set task.workers=5`."
     )
     texts = source, unidentified(confidence), *doubts

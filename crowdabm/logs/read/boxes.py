@@ -5,10 +5,9 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from crowdabm.logs.read.structured import parse
-from crowdabm.rules.arrays import Bools, Ints
+from crowdabm.rules.arrays import Bools, Ints, Values
 
 JOINERS = "|\n;,"
 TICKS = ("on", "checked", "true")
@@ -43,7 +42,7 @@ def find_joiner(distinct: Iterable[Any], native: str | None = None) -> str | Non
     same ones in another order, or each of them standing alone too.
     """
     cells = {cell for cell in distinct if isinstance(cell, str)}
-    for joiner in JOINERS:
+    for joiner in filter("".join(cells).__contains__, JOINERS):
         joined = [split(cell, joiner) for cell in cells if joiner in cell]
         if not (joined := [ticks for ticks in joined if len(ticks) > 1]):
             continue
@@ -61,11 +60,11 @@ def find_joiner(distinct: Iterable[Any], native: str | None = None) -> str | Non
     return None
 
 
-def is_lone_box(name: str, distinct: Sequence[Any], given: Bools, task: Ints) -> bool:
+def is_lone_box(name: str, distinct: set[Any], given: Bools, task: Ints) -> bool:
     """Whether a field holds one value or nothing, as a form sends a single box."""
     if len(distinct) != 1 or given.all():
         return False
-    if str(distinct[0]).lower() in (*TICKS, name.lower()):
+    if str(*distinct).lower() in (*TICKS, name.lower()):
         return True
     return given.sum() > 1 and len(given) >= 10 and _agreed(given, task) and _agreed(~given, task)
 
@@ -76,27 +75,23 @@ def _agreed(marked: Bools, task: Ints) -> bool:
     return bool((share[marked] > 0.5).mean() > 1 / 3)
 
 
-def are_boxes(ticks: pd.Series, task: Ints) -> bool:
-    """Whether several options may be ticked, or none.
+def are_boxes(ticks: Iterable[tuple[Any, ...]], count: Ints, task: Ints) -> bool:
+    """Whether several options may be ticked, or none, given the `count` of ticks in each cell.
 
     Where nobody ticks two, a response with no tick is a skip, unless workers agree on giving it.
     """
-    count = ticks.map(len).to_numpy(int)
     if count.max(initial=0) != 1 or count.all():
         return bool(count.max(initial=0) > 1)
-    options = {str(tick).lower() for cell in ticks.unique() for tick in cell}
+    options = {str(tick).lower() for cell in ticks for tick in cell}
     if options >= {"yes", "no"} or options >= {"true", "false"}:
         return False
     return _agreed(count == 0, task)
 
 
-def spread(ticks: pd.Series, options: Sequence[str]) -> pd.DataFrame:
-    """An `option` and a `label`, yes or no, for each cell and option. A gap stays a gap."""
-    codes, distinct = pd.factorize(ticks)
-    grid = [["yes" if option in cell else "no" for option in options] for cell in distinct]
-    labels = np.array([*grid, [None] * len(options)], object)[codes].ravel()
-    columns = {"option": np.tile(np.array(options, object), len(ticks)), "label": labels}
-    return pd.DataFrame(columns, ticks.index.repeat(len(options)), dtype=object)
+def spread(ticks: Sequence[tuple[str, ...] | None], options: Sequence[str]) -> Values:
+    """(cells, options): yes or no. A gap stays a gap."""
+    grid = [[None if c is None else "yes" if o in c else "no" for o in options] for c in ticks]
+    return np.array(grid, object).reshape(len(ticks), len(options))
 
 
 def true_ticks(text: str, options: Collection[str]) -> tuple[str, ...] | None:

@@ -1,7 +1,7 @@
 """A table's cells as numbers, with every row checked."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,13 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crowdabm.errors import InputError
-from crowdabm.logs.names import BLANK, Names, as_series, as_text, number
+from crowdabm.logs.names import BLANK, Names, Text, as_text, number
 from crowdabm.logs.read.frames import NO_HEADER, Frame
 from crowdabm.rules.arrays import Bools, Floats, Ints
 
 IDS = ("task", "worker", "question")
 LARGE = 500_000
-CASELESS = "^(yes|no|true|false)$"
 
 
 class Column(NamedTuple):
@@ -31,54 +30,46 @@ class Column(NamedTuple):
         return Column(renumber[numbers], Names(self.names.keys[used], self.names.typed[used]))
 
 
-def spell_labels(text: pd.Series, decimal_comma: bool = False) -> pd.Series:
-    """One spelling for what is surely one label: TRUE and true, 1.0 and 1."""
-    words = pa.array(text)
+def _spelling(words: Text, decimal_comma: bool = False) -> Text:
+    """One for what is surely one label: TRUE and true, 1.0 and 1."""
     if decimal_comma:
         words = pc.replace_substring_regex(words, r"^(-?\d+),(\d+)$", r"\1.\2")
     words = pc.replace_substring_regex(words, r"^(-?\d+)\.0+$", r"\1")
-    is_caseless = pc.match_substring_regex(words, CASELESS, ignore_case=True)
-    return as_series(pc.if_else(is_caseless, pc.utf8_lower(words), words))
+    is_caseless = pc.match_substring_regex(words, "^(yes|no|true|false)$", ignore_case=True)
+    return pc.if_else(is_caseless, pc.utf8_lower(words), words)
 
 
-def encode(table: Frame, skip: Iterable[Any] = (), fold_case: bool = False) -> dict[str, Column]:
+def encode(table: Frame, skip: Sequence[Any] = (), fold_case: bool = False) -> dict[str, Column]:
     """Number every column, and empty the table but for its row numbers.
 
-    Empty rows and repeats of the header go. Labels named in `skip` become blank.
+    Empty rows go. Labels named in `skip` become blank.
     """
-    skipped = pd.Index(list(skip), dtype=object)
 
-    def respell(text: pd.Series) -> pd.Series:
-        text = spell_labels(text, table.separator not in (None, ","))
-        if len(skipped):
-            text = text.mask(text.str.lower().isin(spell_labels(as_text(skipped)).str.lower()), "")
-        return text.str.lower() if fold_case else text
+    def respell(text: Text) -> Text:
+        lower = pc.utf8_lower(text := _spelling(text, table.separator not in (None, ",")))
+        text = lower if fold_case else text
+        if not skip:
+            return text
+        skipped = pc.utf8_lower(_spelling(as_text(pd.Index(skip, dtype=object))))
+        return pc.if_else(pc.is_in(lower, skipped), pa.scalar("", text.type), text)
 
     columns = {}
     for role in list(table.rows.columns):
-        cells, is_label = table.rows.pop(role), role in ("label", "gold", "truth")
+        spelling = respell if role in ("label", "gold", "truth") else None
         try:
-            columns[role] = Column(
-                *number(cells, bool(table.separator), respell if is_label else None)
-            )
+            columns[role] = Column(*number(table.rows.pop(role), bool(table.separator), spelling))
         except InputError as error:
-            raise InputError(f"{table.name}: {error}") from None
-        del cells
+            raise table.error(str(error)) from None
         if len(table.rows) > LARGE:  # or Arrow keeps the text's room from NumPy
             pa.default_memory_pool().release_unused()
 
     kept = np.logical_or.reduce([column.numbers != BLANK for column in columns.values()])
-    if table.header and (again := _header_rows(columns, table.header)).any():
-        table.notes.append(
-            f"{table.name}: the header stands again at {table.where(int(again.argmax()))}"
-        )
-        kept &= ~again
     if not kept.all():
         table.rows = table.rows[kept]
         columns = {role: column.keep(kept) for role, column in columns.items()}
     for role in IDS:
         if role in columns and (blank := columns[role].numbers == BLANK).any():
-            raise table.error(int(blank.argmax()), f"the {role} is blank")
+            raise table.error(f"the {role} is blank", int(blank.argmax()))
     if table.separator:
         _check_quotes(table, table.separator, columns)
     return columns
@@ -90,24 +81,14 @@ def _check_quotes(table: Frame, separator: str, columns: dict[str, Column]) -> N
     for numbers, names in columns.values():
         if (swallowed := np.flatnonzero(names.keys.str.contains(whole_row))).size:
             row = int(np.isin(numbers, swallowed).argmax())
-            raise table.error(row, "a stray quote has run the next rows into one cell")
-
-
-def _header_rows(columns: dict[str, Column], header: dict[str, str]) -> Bools:
-    """Files that were joined end to end repeat their header."""
-    matches = [
-        np.append(pc.equal(pa.array(names.keys.array), header[role]), False)[numbers]
-        for role, (numbers, names) in columns.items()
-        if role in ("task", "worker", "label") and role in header
-    ]
-    return np.logical_and.reduce(matches)
+            raise table.error("a stray quote has run the next rows into one cell", row)
 
 
 def check_header(table: Frame, columns: dict[str, Column]) -> None:
     """Naming columns by the cells of the first row would lose that row."""
     roles = [role for role in ("task", "worker", "label") if role in table.header]
     if sum(table.header[role] in columns[role].names.keys for role in roles) > 1:
-        raise InputError(f"{table.name}: {NO_HEADER}, such as task,worker,label")
+        raise table.error(f"{NO_HEADER}, such as task,worker,label")
 
 
 def confidences(table: Frame, column: Column) -> Floats:
@@ -119,11 +100,8 @@ def confidences(table: Frame, column: Column) -> Floats:
     missing = text.str.lower().isin(["na", "n/a", "nan", "null", "none"]).to_numpy(bool)
     if (bad := np.append(~np.isfinite(values) & ~missing, False)[column.numbers]).any():
         row = int(bad.argmax())
-        raise table.error(
-            row,
-            f"confidence {column.names.keys[column.numbers[row]]!r} is not a number; "
-            "to ignore the column, give --column confidence=",
-        )
+        cause = f"confidence {column.names.keys[column.numbers[row]]!r} is not a number"
+        raise table.error(f"{cause}; to ignore the column, give --column confidence=", row)
     return np.append(values, np.nan)[column.numbers]
 
 
@@ -134,13 +112,14 @@ def check_case(table: Frame, columns: dict[str, Column]) -> None:
     """
     for role in [role for role in ("label", *IDS) if role in columns]:
         numbers, names = columns[role]
-        lower = names.keys.str.lower()
-        if lower.equals(names.keys) or not (twins := np.flatnonzero(lower.duplicated())).size:
+        lower = pc.utf8_lower(keys := pa.array(names.keys.array))
+        if lower.equals(keys) or len(lower.unique()) == len(keys):
             continue
-        pair = np.flatnonzero(lower == lower[twins[0]])[:2]
+        lower = names.keys.str.lower()
+        pair = np.flatnonzero(lower == lower[lower.duplicated()][0])[:2]
         row = max(int((numbers == twin).argmax()) for twin in pair)
         cause = "the {}s {!r} and {!r} differ only in case".format(role, *names.keys[pair])
         if role == "label":
             advice = "give --match-case or --ignore-case (match_case= in Python)"
-            raise table.error(row, f"{cause}; {advice}")
+            raise table.error(f"{cause}; {advice}", row)
         table.notes.append(f"{table.name}, {table.where(row)}: {cause}, and count as two")

@@ -4,19 +4,22 @@ import csv
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from crowdabm.errors import InputError, nearest
-from crowdabm.logs.names import TEXT
-from crowdabm.logs.read.frames import Frame, MissingColumn, Source, listed, texts
+from crowdabm.logs.log import Source
+from crowdabm.logs.names import TEXT, texts
+from crowdabm.logs.read.frames import Frame, MissingColumn, listed
 from crowdabm.results.files import unescape
+from crowdabm.rules.arrays import Bools
 
 SEPARATORS = ",;\t|"
 WORKBOOK = re.compile(r"(.*\.(?:xlsx|xlsm|xlsb|xls|ods))(?:#(.+))?", re.IGNORECASE)
@@ -29,7 +32,7 @@ Check = Callable[[list[str]], object]
 """Raises `MissingColumn` at a line that is not the header."""
 
 
-def load(source: Source, name: str, check: Check, header: Sequence[str] | None = None) -> Frame:
+def load(source: Source, name: str, check: Check, header: Sequence[str] = ()) -> Frame:
     """Every column of a table. `header` names the columns of one that has no header."""
     if isinstance(source, Mapping):
         source = pd.Series(dict(source), dtype=object)
@@ -42,7 +45,7 @@ def load(source: Source, name: str, check: Check, header: Sequence[str] | None =
         if isinstance(source, pd.DataFrame):
             table = Frame(_flatten(source), name)
         else:
-            table = _read(Path(name := str(source)), check, header)
+            table = _read(Path(name := str(source)), check, bool(header))
         if header:
             table.rows = _named(table.rows, header)
     except UnicodeDecodeError:
@@ -50,24 +53,40 @@ def load(source: Source, name: str, check: Check, header: Sequence[str] | None =
     except (OSError, InputError, pa.ArrowException, csv.Error, pd.errors.ParserError) as error:
         cause = str(getattr(error, "strerror", None) or error)
         raise InputError(f"{name}: {' '.join(cause.split())}") from None
-    table.rows = table.rows.set_axis(_numbered(table.rows.columns), axis=1)
+    if (again := _is_header(table.rows)).any():
+        table.note(f"the header stands again at {table.where(int(again.argmax()))}")
+        table.rows = table.rows[~again]
+    table.rows.columns = [str(n).strip() or f"column {at}" for at, n in enumerate(table.rows, 1)]
     return table
 
 
-def _read(path: Path, check: Check, header: Sequence[str] | None) -> Frame:
+def _is_header(rows: pd.DataFrame) -> Bools:
+    """Files that were joined end to end repeat their header, and its byte-order mark."""
+    again = np.full(len(rows), rows.shape[1] > 1)
+    for name, cells in rows.items():
+        if name != "Unnamed: 0":
+            again &= cells.isin([str(name), f"\ufeff{name}", f'\ufeff"{name}"']).to_numpy(bool)
+        if not again.any():
+            break
+    return again
+
+
+def _read(path: Path, check: Check, headless: bool) -> Frame:
     suffix = path.suffix.lower()
     if book := WORKBOOK.fullmatch(str(path)):
-        return _read_workbook(Path(book[1]), book[2], check, bool(header))
+        return _read_workbook(Path(book[1]), book[2], check, headless)
     if suffix in (".parquet", ".pq"):
         with path.open("rb") as file:
             return Frame(_flatten(pd.read_parquet(file)), str(path))
     with path.open(encoding="utf-8-sig") as text:
         if suffix == ".json":
-            return Frame(_records(_entries(text), "entry"), str(path), "entry")
+            if not isinstance(entries := _parse(text.read()), list):
+                raise InputError("expected a list of tasks or of answers")
+            return Frame(_records(enumerate(entries, 1), "entry"), str(path), "entry")
         if suffix in (".jsonl", ".ndjson"):
             lines = ((at, _parse(line, at)) for at, line in enumerate(text, 1) if line.strip())
             return Frame(_records(lines, "line"), str(path), "line")
-        return _read_text(text, str(path), check, bool(header))
+        return _read_text(text, str(path), check, headless)
 
 
 def _named(rows: pd.DataFrame, header: Sequence[str]) -> pd.DataFrame:
@@ -75,11 +94,6 @@ def _named(rows: pd.DataFrame, header: Sequence[str]) -> pd.DataFrame:
     if len(header) > rows.shape[1] or any((texts(cells) != "").any() for _, cells in spare.items()):
         raise InputError(f"--header names {len(header)} columns, and there are {rows.shape[1]}")
     return rows.iloc[:, : len(header)].set_axis(header, axis=1)
-
-
-def _numbered(names: Iterable[Any]) -> list[str]:
-    """As text. A column with no name is called by its place."""
-    return [str(name).strip() or f"column {at}" for at, name in enumerate(names, 1)]
 
 
 def _flatten(frame: pd.DataFrame) -> pd.DataFrame:
@@ -97,12 +111,6 @@ def _parse(text: str, line: int = 1) -> Any:
         raise InputError(f"line {line + error.lineno - 1} is not JSON: {error.msg}{hint}") from None
     except (RecursionError, ValueError):
         raise InputError(f"line {line} holds a value too deep or too long to read") from None
-
-
-def _entries(file: TextIO) -> Iterator[tuple[int, Any]]:
-    if not isinstance(entries := _parse(file.read()), list):
-        raise InputError("expected a list of tasks or of answers")
-    return enumerate(entries, 1)
 
 
 def _records(records: Iterator[tuple[int, Any]], unit: str) -> pd.DataFrame:
@@ -243,7 +251,6 @@ def _read_blocks(file: TextIO, separator: str, width: int, above: int) -> Iterat
         if line := re.search(r"fields in line (\d+)", str(error)):
             raise InputError(f"row {int(line[1]) + above} {surplus}") from None
         if line := re.search(r"string starting at row (\d+)", str(error)):
-            raise InputError(
-                f"row {int(line[1]) + above + 1} opens a quote that never ends"
-            ) from None
+            row = int(line[1]) + above + 1
+            raise InputError(f"row {row} opens a quote that never ends") from None
         raise

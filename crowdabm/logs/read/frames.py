@@ -1,22 +1,18 @@
 """A table on its way to being a log, and how its columns get their roles."""
 
-import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
-from os import PathLike
-from typing import Any, TypeAlias
+from functools import lru_cache
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from crowdabm.errors import InputError, nearest
-from crowdabm.logs.names import TEXT, as_text
-
-Source: TypeAlias = "str | PathLike[str] | pd.DataFrame | pd.Series | Mapping[Any, Any]"
-Chosen = Mapping[str, str | None]
-"""The user's own column for each role. None or "" says that no column plays it."""
+from crowdabm.logs.log import Chosen
+from crowdabm.logs.names import texts
+from crowdabm.rules.arrays import Bools
 
 ROLES = ("task", "worker", "label", "question", "confidence", "gold", "truth", "status")
 SYNONYMS = {
@@ -28,7 +24,6 @@ NO_HEADER = (
     "the header looks like a row of answers; if the file has no header, give --header with a name "
     "for each column in order"
 )
-NESTED = (list, dict, tuple, set, np.ndarray)
 PICK = "--field NAME, once for each, says which to take"
 TRUTH_NAMES = ("truth", "true label", "gold", "gold label", "ground truth")
 
@@ -47,11 +42,19 @@ class Frame:
     header: dict[str, str] = field(default_factory=dict)
     """The name that each role's column had."""
 
+    @property
+    def posted(self) -> pd.Series:
+        return self.rows["task"] if self.tasks is None else self.tasks
+
+    def tally(self, rows: Bools) -> str:
+        return f"{rows.sum():,}, the first at {self.where(int(rows.argmax()))}"
+
     def where(self, position: int) -> str:
         return f"{self.unit} {self.rows.index[position]}"
 
-    def error(self, position: int, cause: str) -> InputError:
-        return InputError(f"{self.name}, {self.where(position)}: {cause}")
+    def error(self, cause: str, position: int | None = None) -> InputError:
+        where = "" if position is None else f", {self.where(position)}"
+        return InputError(f"{self.name}{where}: {cause}")
 
     def note(self, text: str) -> None:
         self.notes.append(f"{self.name}: {text}")
@@ -94,6 +97,17 @@ class Layout:
                 raise MissingColumn(self._complaint(role, names))
         return positions
 
+    def select(self, table: Frame) -> tuple[Frame, pd.DataFrame]:
+        """The columns that have a role, under the role's name; and the others."""
+        try:
+            positions = self.find(names := table.rows.columns.tolist())
+        except InputError as error:
+            raise type(error)(f"{table.name}: {error}") from None
+        header = {role: names[at] for role, at in positions.items()}
+        rows = table.rows.iloc[:, list(positions.values())].set_axis(list(header), axis=1)
+        others = [at for at in range(len(names)) if at not in positions.values()]
+        return replace(table, rows=rows, header=header), table.rows.iloc[:, others]
+
     def _complaint(self, role: str, header: Sequence[str]) -> str:
         if name := self.chosen.get(role):
             return f"no column {name!r} for {role}; {nearest(name, header)}"
@@ -104,6 +118,7 @@ class MissingColumn(InputError):
     """In a text file, the line may be a title and not the header."""
 
 
+@lru_cache(4096)
 def squeeze(name: str) -> str:
     return re.sub(r"[\W_]", "", name).casefold()
 
@@ -123,39 +138,6 @@ def listed(names: Iterable[Any], most: int = 12, longest: int = 40) -> str:
 def _places(wanted: str, names: list[str], plain: list[str]) -> list[int]:
     exact = [place for place, name in enumerate(names) if name == wanted]
     return exact or [place for place, name in enumerate(plain) if name == squeeze(wanted)]
-
-
-def select(table: Frame, layout: Layout) -> tuple[Frame, pd.DataFrame]:
-    """The columns that have a role, under the role's name; and the others."""
-    try:
-        positions = layout.find(table.rows.columns)
-    except InputError as error:
-        raise type(error)(f"{table.name}: {error}") from None
-    header = {role: str(table.rows.columns[at]).strip() for role, at in positions.items()}
-    rows = table.rows.iloc[:, list(positions.values())].set_axis(list(positions), axis=1)
-    others = [at for at in range(table.rows.shape[1]) if at not in positions.values()]
-    return replace(table, rows=rows, header=header), table.rows.iloc[:, others]
-
-
-def texts(column: pd.Series) -> pd.Series:
-    """Cells of any type as text: a gap is empty, and a list or a dict is JSON."""
-    if isinstance(column.dtype, pd.StringDtype):
-        return column.astype(TEXT).fillna("").str.strip()
-    cells = column.astype(object).where(column.notna(), "")
-    if column.dtype.kind == "O":
-        cells = [
-            json.dumps(cell, ensure_ascii=False, default=_plain) if is_nested(cell) else cell
-            for cell in cells
-        ]
-    return as_text(pd.Index(cells, dtype=object)).set_axis(column.index)
-
-
-def is_nested(cell: Any) -> bool:
-    return isinstance(cell, NESTED)
-
-
-def _plain(cell: Any) -> Any:
-    return cell.tolist() if hasattr(cell, "tolist") else str(cell)
 
 
 def steady(columns: pd.DataFrame, task: pd.Series) -> list[Any]:

@@ -5,29 +5,20 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from crowdabm.errors import InputError
+from crowdabm.logs.log import Reading
+from crowdabm.logs.names import texts
 from crowdabm.logs.read.forms import Forms
-from crowdabm.logs.read.frames import (
-    PICK,
-    Chosen,
-    Frame,
-    Layout,
-    listed,
-    select,
-    squeeze,
-    steady,
-    texts,
-)
+from crowdabm.logs.read.frames import PICK, Frame, Layout, listed, squeeze, steady
 from crowdabm.logs.read.structured import NO_LABEL, Path, parse
 
-Reader = Callable[[Frame, Chosen, bool], Forms]
-"""Takes the table, the user's columns, and whether the user has named the fields."""
-
+Reader = Callable[[Frame, Reading], Forms]
 LABEL_STUDIO_OWN = (
     "id annotator annotationid createdat updatedat leadtime agreement history wascancelled"
 )
@@ -52,54 +43,46 @@ def recognise(header: Iterable[Any]) -> Reader | None:
     return next((reader for reader, shown in signs.items() if shown), None)
 
 
-def _roles(table: Frame, chosen: Chosen, **usual: str | None) -> tuple[Frame, pd.DataFrame]:
+def _roles(table: Frame, reading: Reading, **usual: str | None) -> tuple[Frame, pd.DataFrame]:
     """The user's columns outrank the platform's. The others are indexed by position."""
-    if chosen.get("question"):
-        raise InputError(f"{table.name}: an export's questions are its fields; use --field NAME")
+    if (chosen := reading.columns).get("question"):
+        raise table.error("an export's questions are its fields; use --field NAME")
     names = {role: name for role, name in {**usual, **chosen}.items() if role != "label"}
     names = {role: name for role, name in names.items() if name or role in chosen}
     optional = [role for role in names if role not in ("task", "worker")]
-    table, others = select(table, Layout(("task", "worker"), optional, names))
+    table, others = Layout(("task", "worker"), optional, names).select(table)
     if twice := [name for name, count in Counter(others.columns).items() if count > 1]:
-        raise InputError(f"{table.name}: 2 columns are named {twice[0]!r}")
+        raise table.error(f"2 columns are named {twice[0]!r}")
     return table, others.reset_index(drop=True)
 
 
 def _prefixed(rows: pd.DataFrame, prefix: str) -> dict[str, pd.Series]:
-    return {
-        name[len(prefix) :]: column
-        for name, column in rows.items()
-        if name.casefold().startswith(prefix)
-    }
+    return {name[len(prefix) :]: rows[name] for name in rows if name.casefold().startswith(prefix)}
 
 
 def _by_path(columns: "Mapping[str, pd.Series] | pd.DataFrame") -> dict[Path, pd.Series]:
     return {(name,): column for name, column in columns.items()}
 
 
-def mechanical_turk(table: Frame, chosen: Chosen, picked: bool) -> Forms:
+def mechanical_turk(table: Frame, reading: Reading) -> Forms:
     usual = {role: table.column(role) for role in ("confidence", "gold")}
     status = table.column("AssignmentStatus")
-    roles, others = _roles(table, chosen, task="HITId", worker="WorkerId", status=status, **usual)
-    if "status" not in chosen and (reject := table.column("Reject")):  # marked, but not yet sent
-        marked = ~texts(table.rows[reject]).str.lower().isin(["", "reject", "false", "na", "nan"])
+    roles, others = _roles(table, reading, task="HITId", worker="WorkerId", status=status, **usual)
+    if "status" not in reading.columns and (
+        reject := table.column("Reject")
+    ):  # marked, but not yet sent
+        marked = ~texts(table.rows[reject]).str.lower().isin(["", "false", "na", "nan"])
         status_of = texts(roles.rows["status"]) if status else pd.Series("", roles.rows.index)
         roles.rows = roles.rows.assign(status=status_of.mask(marked, "rejected"))
     cells = {
         () if name.casefold() == "taskanswers" else tuple(name.split(".", 1)): column
         for name, column in _prefixed(others, "answer.").items()
     }
-    return Forms(
-        "a Mechanical Turk batch",
-        roles,
-        lambda: pd.DataFrame(_prefixed(table.rows, "input."), table.rows.index),
-        cells,
-        joiner="|",
-        sends_unticked=False,
-    )
+    shown = partial(pd.DataFrame, _prefixed(table.rows, "input."), table.rows.index)
+    return Forms("a Mechanical Turk batch", roles, shown, cells, joiner="|", sends_unticked=False)
 
 
-def toloka(table: Frame, chosen: Chosen, picked: bool) -> Forms:
+def toloka(table: Frame, reading: Reading) -> Forms:
     """Without task ids, a task is known by its inputs."""
     shown = table.rows[[n for n in table.rows if n.upper().startswith("INPUT:")]]
     if not (task := table.column("ASSIGNMENT:task_id")):
@@ -108,7 +91,7 @@ def toloka(table: Frame, chosen: Chosen, picked: bool) -> Forms:
             table = replace(table, rows=table.rows.assign(**{task: joined(shown)}))
     worker = table.column("ASSIGNMENT:worker_id", "ASSIGNMENT:user_id") or "ASSIGNMENT:worker_id"
     status = table.column("ASSIGNMENT:status")
-    roles, others = _roles(table, chosen, task=task, worker=worker, status=status)
+    roles, others = _roles(table, reading, task=task, worker=worker, status=status)
     cells, gold = (_by_path(_prefixed(others, prefix)) for prefix in ("output:", "golden:"))
     return Forms("Toloka results", roles, lambda: shown, cells, gold, None, False)
 
@@ -120,48 +103,48 @@ def joined(columns: pd.DataFrame) -> pd.Series:
     return ids.mask(ids == " | " * len(rest), "")
 
 
-def _unmarked(kind: str, table: Frame, rest: pd.DataFrame, picked: bool, sure: Any = ()) -> Forms:
+def _unmarked(
+    kind: str, table: Frame, rest: pd.DataFrame, posted: pd.DataFrame, reading: Reading, sure: Any
+) -> Forms:
     """An export whose columns do not say which are inputs. Those are the same for every worker."""
-    live = (texts(table.rows["worker"]) != table.header["worker"]).to_numpy(bool)
-    same = [name for name in steady(rest[live], table.rows["task"][live]) if name not in sure]
-    fields = [name for name in rest if picked or name not in same]
+    same = [name for name in steady(rest, table.rows["task"]) if name not in sure]
+    fields = [name for name in rest if reading.wanted or name not in same]
     if not fields and len(rest):
-        raise InputError(
-            f"{table.name}: no column differs between the workers of a task, so answers cannot be "
+        raise table.error(
+            "no column differs between the workers of a task, so answers cannot be "
             f"told from inputs; name each question with --field, from: {listed(same)}"
         )
-    if same and not picked:
+    if same and not reading.wanted:
         table.note(
             f"taken for the task's inputs, since all its workers have the same: {listed(same, 30)}"
             f"; {PICK}"
         )
-    return Forms(kind, table, lambda: rest[same], _by_path(rest[fields]), sends_unticked=False)
+    return Forms(kind, table, lambda: posted[same], _by_path(rest[fields]), sends_unticked=False)
 
 
-def label_studio_table(table: Frame, chosen: Chosen, picked: bool) -> Forms:
+def label_studio_table(table: Frame, reading: Reading) -> Forms:
     """CSV, TSV and JSON-MIN. A task that nobody has done has a row with no annotation."""
     done = texts(table.rows[table.column("annotation_id")]) != ""
     done |= texts(table.rows[table.column("annotator")]) != ""
-    roles, others = _roles(table, chosen, task="id", worker="annotator")
+    roles, others = _roles(table, reading, task="id", worker="annotator")
     others = others[[name for name in others if squeeze(name) not in LABEL_STUDIO_OWN.split()]]
     answered = others[done.to_numpy(bool)].reset_index(drop=True)
     roles.tasks, roles.rows = roles.rows["task"], roles.rows[done]
     result = r'\[?\{.*"(?:choices|rating|taxonomy)":'
     sure = [name for name, cells in answered.items() if texts(cells).str.match(result).any()]
-    forms = _unmarked("a Label Studio table", roles, answered, picked, sure)
-    for path, column in list((forms.cells or {}).items()):
-        if forms.cells and texts(column).str.startswith('["').any():
+    forms = _unmarked("a Label Studio table", roles, answered, others, reading, sure)
+    assert forms.cells is not None
+    for path, column in forms.cells.items():
+        if texts(column).str.startswith('["').any():
             table.note(f"{path[0]} has several answers but not their regions; export as JSON")
             forms.cells[path] = texts(column).where(texts(column) == "", NO_LABEL).astype(object)
-    posted = (texts(roles.tasks) != roles.header["task"]).to_numpy(bool)
-    roles.tasks, forms.posted = roles.tasks[posted], others[forms.inputs().columns][posted]
     return forms
 
 
-def appen(table: Frame, chosen: Chosen, picked: bool) -> Forms:
+def appen(table: Frame, reading: Reading) -> Forms:
     """The full report, also of CrowdFlower and Figure Eight. A tainted judgment is rejected."""
-    roles, others = _roles(table, chosen, task="_unit_id", worker="_worker_id")
-    if (tainted := table.column("_tainted")) and "status" not in chosen:
+    roles, others = _roles(table, reading, task="_unit_id", worker="_worker_id")
+    if (tainted := table.column("_tainted")) and "status" not in reading.columns:
         roles.rows = roles.rows.assign(status=_word(table.rows[tainted], "rejected"))
     golden = table.column("_golden")
     is_test = _word(others[golden], "test") != "" if golden in others else slice(None)
@@ -170,7 +153,7 @@ def appen(table: Frame, chosen: Chosen, picked: bool) -> Forms:
     own = r"(?i)^_|^(golden|tainted|trust)$|[_ ]gold(_reason)?$"
     rest = [name for name in others if not re.search(own, name)]
     sure = [name for name, gold in known.items() if (texts(gold) != "").any()]
-    forms = _unmarked("an Appen report", roles, others[rest], picked, sure)
+    forms = _unmarked("an Appen report", roles, others[rest], others, reading, sure)
     forms.joiner = "\n"
     for name, gold in known.items():
         if not texts(others[name]).str.contains("\n").any():
@@ -183,9 +166,9 @@ def _word(flags: pd.Series, word: str) -> pd.Series:
     return texts(flags).str.lower().isin(["true", "1"]).map({True: word, False: ""})
 
 
-def label_studio(table: Frame, chosen: Chosen, picked: bool) -> Forms:
+def label_studio(table: Frame, reading: Reading) -> Forms:
     """The full JSON. A cancelled annotation is a skip, and one marked as ground truth is gold."""
-    sheets, results, shown = [], [], []
+    sheets, results, shown, with_text = [], [], [], bool(reading.wanted)
     for entry, task in zip(table.rows.index, table.rows.to_dict("records"), strict=True):
         try:
             shown.append(data := task["data"] if isinstance(task.get("data"), dict) else {})
@@ -195,24 +178,24 @@ def label_studio(table: Frame, chosen: Chosen, picked: bool) -> Forms:
                     author = author["id"] if "id" in author else author["email"]
                 own = {"id": task["id"], "completed_by": author, "status": _status(annotation)}
                 sheets.append((entry, data | own, bool(annotation.get("ground_truth"))))
-                results.append(_controls(annotation, picked))
+                results.append(_controls(annotation, with_text))
         except (KeyError, TypeError, AttributeError) as error:
             cause = f"no {error}" if isinstance(error, KeyError) else "an unexpected shape"
             raise InputError(f"{table.name}, {table.unit} {entry}: {cause}") from None
     if not sheets:
-        raise InputError(f"{table.name}: there are no answers")
+        raise table.error("there are no answers")
 
     entries, records, is_gold = map(list, zip(*sheets, strict=True))
     flat = replace(table, rows=pd.DataFrame(records, entries, dtype=object))
-    roles, others = _roles(flat, chosen, task="id", worker="completed_by", status="status")
-    if not chosen.get("status"):
+    roles, others = _roles(flat, reading, task="id", worker="completed_by", status="status")
+    if not reading.columns.get("status"):
         roles.header.pop("status", None)
     cells = _by_path(pd.DataFrame(results, dtype=object))
     cells = cells or {("choice",): pd.Series(None, others.index, object)}
     gold = {path: column[is_gold] for path, column in cells.items() if any(is_gold)}
     posted = pd.DataFrame(shown, dtype=object)
     roles.tasks = table.rows["id"] if roles.header["task"] == "id" else posted[roles.header["task"]]
-    return Forms("a Label Studio export", roles, lambda: others, cells, gold, None, False, posted)
+    return Forms("a Label Studio export", roles, lambda: posted, cells, gold, None, False)
 
 
 def _listed(cell: Any) -> Sequence[Any]:
@@ -225,9 +208,9 @@ def _listed(cell: Any) -> Sequence[Any]:
 def _status(annotation: dict[str, Any]) -> str:
     if annotation.get("was_cancelled") or annotation.get("skipped"):
         return "skipped"
-    reviews = sorted(annotation.get("reviews") or (), key=lambda each: each.get("id", 0))
-    action = annotation.get("last_action")
-    refused = action == "rejected" if action else reviews and reviews[-1].get("accepted") is False
+    reviews, action = annotation.get("reviews"), annotation.get("last_action")
+    last = max(reviews[::-1], key=lambda each: each.get("id", 0)) if reviews else {}
+    refused = action == "rejected" if action else last.get("accepted") is False
     return "rejected" if refused else ""
 
 
@@ -248,7 +231,7 @@ def _controls(annotation: dict[str, Any], with_text: bool) -> dict[str, Any]:
     return {name: values[0] if len(values) == 1 else values for name, values in controls.items()}
 
 
-def prodigy(table: Frame, chosen: Chosen, picked: bool) -> Forms:
+def prodigy(table: Frame, reading: Reading) -> Forms:
     """The label is the choice if there were options, or else accept or reject."""
     rows = table.rows.reset_index(drop=True)
 
@@ -276,35 +259,32 @@ def prodigy(table: Frame, chosen: Chosen, picked: bool) -> Forms:
     if (gaps := text(worker) == "").any() and table.column("_session_id"):
         table = replace(table, rows=table.rows.copy())
         table.rows[worker] = text(worker).mask(gaps, text("_session_id")).to_numpy()
-    roles, others = _roles(table, chosen, task=task, worker=worker)
+    roles, others = _roles(table, reading, task=task, worker=worker)
     if (refused := (chose & (verdict == "reject")).to_numpy(bool)).any():
-        table.note(
-            f"choices sent with reject count as skips: {refused.sum():,}, "
-            f"the first at {table.where(int(refused.argmax()))}"
-        )
+        table.note(f"choices sent with reject count as skips: {table.tally(refused)}")
     if "status" not in roles.rows:
         skipped = (verdict == "ignore") | refused
         roles.rows = roles.rows.assign(status=_word(skipped, "skipped").to_numpy())
     own = (*PRODIGY_OWN, *["spans"] * (not binary.all()))
     shown = [name for name in rows if not str(name).startswith("_") and name not in own]
-    if picked:
+    if reading.wanted:
         cells = {(name,): others[name] for name in shown if name in others} | cells
     return Forms("a Prodigy export", roles, lambda: rows[shown], cells)
 
 
-def zooniverse(table: Frame, chosen: Chosen, picked: bool) -> Forms:
+def zooniverse(table: Frame, reading: Reading) -> Forms:
     """The export of classifications. The same step of two workflows is two questions."""
-    roles, others = _roles(table, chosen, task="subject_ids", worker="user_name")
+    roles, others = _roles(table, reading, task="subject_ids", worker="user_name")
     flows = texts(others["workflow_id"]) if "workflow_id" in others else pd.Series("", others.index)
     several = flows[flows.str.isdigit()].nunique() > 1
     steps: dict[Path, dict[int, Any]] = defaultdict(dict)
     for row, cell in texts(others[table.column("annotations")]).items():
-        if cell and cell.lower() != "annotations":
+        if cell:
             try:
                 for step, value in _steps(parse(cell)):
                     steps[(f"{flows[row]}.{step}" if several else step,)][row] = value
             except (KeyError, TypeError):
-                raise table.error(row, "the annotations are not a list of steps") from None
+                raise table.error("the annotations are not a list of steps", row) from None
     cells = {path: pd.Series(values, dtype=object) for path, values in steps.items()}
     expert = others.get("gold_standard", pd.Series("", others.index))
     is_gold = (_word(expert, "gold") != "").to_numpy()

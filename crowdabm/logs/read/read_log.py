@@ -1,19 +1,21 @@
 """Reading an answer log."""
 
-from collections.abc import Iterable, Sequence
+import gc
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
-from typing import Any, TypedDict
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from crowdabm.errors import InputError, nearest
-from crowdabm.logs.log import Items, Log
+from crowdabm.logs.log import Chosen, Items, Log, Reading, Source
 from crowdabm.logs.names import BLANK, number
-from crowdabm.logs.read import cells, side_fields
+from crowdabm.logs.read import cells, shapes, side_fields
 from crowdabm.logs.read.cells import Column
-from crowdabm.logs.read.frames import ROLES, Chosen, Frame, Source, listed
-from crowdabm.logs.read.reading import Reader
+from crowdabm.logs.read.frames import ROLES, Frame, listed
 from crowdabm.logs.read.truth import known_labels, read_truth
 from crowdabm.rules.arrays import Ints
 
@@ -21,18 +23,19 @@ SAMPLE = 200_000
 """The answers that are looked at to tell free text from labels."""
 
 
-class ReadOptions(TypedDict, total=False):
-    """The keywords of `read_log`, for the functions that pass them on."""
+@contextmanager
+def _no_collections() -> Iterator[None]:
+    """JSON makes millions of objects and no cycles. Looking for some would take half the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
-    columns: Chosen | None
-    fields: str | Sequence[str] | None
-    header: str | Sequence[str] | None
-    wide: str | None
-    boxes: bool
-    skip: Any
-    match_case: bool | None
 
-
+@_no_collections()
 def read_log(
     answers: Source,
     gold: "Source | None" = None,
@@ -53,26 +56,19 @@ def read_log(
     `skip` lists the labels that mean a skip. `match_case` says whether labels that differ only in
     case differ; it is asked for if needed.
     """
-    chosen = {
-        _role(role): None if name is None else str(name) for role, name in (columns or {}).items()
-    }
+    chosen = {_role(role): str(n) if n is not None else n for role, n in (columns or {}).items()}
+    fields, skip = [str(name) for name in _several(fields)], _several(skip)
     header = header.split(",") if isinstance(header, str) else header
-    reading = Reader(
-        answers,
-        gold,
-        chosen,
-        [str(name) for name in _several(fields)],
-        [str(name).strip() for name in header or ()],
-        wide,
-        boxes,
-        _several(skip),
-        match_case,
-    )
-    table, questions, kind, names, has_inputs = reading.unfold()
+    header = [str(name).strip() for name in header or ()]
+    reading = Reading(answers, gold, chosen, fields, header, wide, boxes, skip, match_case)
+    forms = shapes.forms_of(reading)
+    table, questions = shapes.unfold(forms, reading)
+    kind, has_inputs, names = forms.kind, bool(forms.inputs), table.header
+    del forms  # which holds the text of every column
     coded = cells.encode(table, reading.skip, fold_case=match_case is False)
     if not len(table.rows):
-        raise InputError(f"{table.name}: there are no answers")
-    if chosen and not header:
+        raise table.error("there are no answers")
+    if chosen and not (header or questions):
         cells.check_header(table, coded)
     if match_case is None:
         cells.check_case(table, coded)
@@ -82,25 +78,23 @@ def read_log(
     item, items = _number_items(table, coded)
     (worker, workers), (label, labels) = coded["worker"], coded["label"]
     confidence = cells.confidences(table, coded["confidence"]) if "confidence" in coded else None
-    rows, label = _one_vote_each(
-        table, item.astype(np.int64) * len(workers) + worker, label, confidence
-    )
+    rows, label = _one_vote_each(table, item * np.int64(len(workers)) + worker, label, confidence)
     confidence = None if confidence is None else confidence[rows]
     no_gold = np.full(len(items.task), BLANK, np.int32)
     log = Log(item[rows], worker[rows], label, confidence, items, workers, labels, no_gold, reading)
     log.header, log.fields, log.notes = names, questions, table.notes
     log.inputs = partial(pd.DataFrame, index=items.tasks.typed.rename("task"))
     if has_inputs:
-        log.inputs = partial(reading.inputs, items.tasks)
+        log.inputs = partial(shapes.inputs, reading, items.tasks)
     if not (questions or fields):
         _check_labels(log, table)
 
     if "gold" in coded and "truth" not in coded and (coded["gold"].numbers != BLANK).all():
         if "gold" in names and "gold" not in chosen:
-            raise InputError(
-                f"{table.name}: the gold column is filled in every row; leave it blank where the "
-                f"label is not known, score on it with --column truth={names['gold']}, or ignore "
-                "it with --column gold="
+            raise table.error(
+                "the gold column is filled in every row; leave it blank where the label is not "
+                f"known, score on it with --column truth={names['gold']}, or ignore it with "
+                "--column gold="
             )
         table.note("every row has a known label, so they are truth to score on, and not gold")
         coded["truth"] = coded.pop("gold")
@@ -134,17 +128,17 @@ def _origin(log: Log, name: str, kind: str) -> str:
 def _check_labels(log: Log, table: Frame) -> None:
     given = np.flatnonzero(log.label[:SAMPLE] != BLANK)
     if sign := side_fields.free_text(log.item[given], log.label[given]):
-        raise InputError(
-            f"{table.name}: {sign}, so they look like free text or measurements and not labels; "
+        raise table.error(
+            f"{sign}, so they look like free text or measurements and not labels; "
             "name the labels with --column label=NAME, or fuse these anyway with --field '*'"
         )
 
 
 def _likely_skips(labels: pd.Index) -> list[str]:
     """The label "skip", or the one word among numbers, as R writes NA."""
-    words = labels[~labels.str.fullmatch(r"-?[\d.]+")]
+    words = [label for label in labels.tolist() if not re.fullmatch(r"-?[\d.]+", label)]
     is_gap = len(words) == 1 < len(labels) - 1 and words[0].lower() in ("na", "n/a", "nan", "null")
-    return list(words if is_gap else words[words.str.lower() == "skip"])
+    return [word for word in words if is_gap or word.lower() == "skip"]
 
 
 def _role(word: str) -> str:
@@ -194,15 +188,15 @@ def _one_vote_each(table: Frame, ballot: Ints, label: Ints, confidence: Any) -> 
     best = best.sort_values(["ballot", "sure"], ascending=[True, False])
     split = (best.groupby("ballot")["label"].nunique() > 1).to_numpy()
 
-    table.notes.append(
-        f"{table.name}: {again.sum():,} rows repeat a worker's answer to a task, the first at "
+    table.note(
+        f"{again.sum():,} rows repeat a worker's answer to a task, the first at "
         f"{table.where(sent.index[sent.duplicated('ballot')][0])}; each worker has one vote, "
         "for the label that it gave most"
     )
     winners = best.drop_duplicates("ballot").index.to_numpy()
     if split.any():
-        table.notes.append(
-            f"{table.name}: {split.sum():,} votes are split evenly between labels and count as "
+        table.note(
+            f"{split.sum():,} votes are split evenly between labels and count as "
             f"skips, the first at {table.where(winners[split].min())}"
         )
     rows, merged = rows[~again], np.flatnonzero(repeated[~again])

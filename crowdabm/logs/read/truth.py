@@ -5,23 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from crowdabm.errors import InputError
-from crowdabm.logs.log import Log
-from crowdabm.logs.names import BLANK, Names
+from crowdabm.logs.log import Log, Source
+from crowdabm.logs.names import BLANK, Names, texts
 from crowdabm.logs.read import boxes, cells, files, platforms
 from crowdabm.logs.read.cells import Column
-from crowdabm.logs.read.frames import (
-    SYNONYMS,
-    TRUTH_NAMES,
-    Frame,
-    Layout,
-    MissingColumn,
-    Source,
-    listed,
-    select,
-    squeeze,
-    texts,
-)
+from crowdabm.logs.read.frames import SYNONYMS, TRUTH_NAMES, Frame, Layout, MissingColumn, listed
 from crowdabm.rules.arrays import Ints
 
 YES, NO = ("1", "true", "yes"), ("0", "false", "no")
@@ -73,13 +61,8 @@ def _load(source: Source, log: Log, name: str) -> Frame:
     several = log.items.questions is not None
     whole = len(log.fields) == 1 and any(log.fields.values())  # one cell may hold all its ticks
     required = ["task", *["question"] * (several and not whole), "label"]
-    layout = Layout(
-        required,
-        ["question"] * (whole or bool(alone and not several)),
-        {},
-        synonyms,
-        "call that column {role}",
-    )
+    optional = ["question"] * (whole or bool(alone and not several))
+    layout = Layout(required, optional, {}, synonyms, "call that column {role}")
 
     table = files.load(source, name, layout.find)
     log.notes += table.notes
@@ -88,11 +71,11 @@ def _load(source: Source, log: Log, name: str) -> Frame:
     if len(parts) > 1 and all(parts) and not table.column("task"):
         table.rows = table.rows.assign(task=platforms.joined(table.rows[parts]))
     try:
-        return select(table, layout)[0]
+        return layout.select(table)[0]
     except MissingColumn:
         if by_field := _by_field(table, log, replace(layout, required=["task"], optional=[])):
             return by_field
-        first = str(table.rows.columns[0]).strip()
+        first = table.rows.columns[0]
         if table.rows.shape[1] != len(required) or first not in log.items.tasks.keys:
             raise
     table = files.load(source, name, layout.find, required)
@@ -109,16 +92,10 @@ def _by_field(table: Frame, log: Log, layout: Layout) -> Frame | None:
     """A table with a column for each question."""
     if log.items.questions is None:
         return None
-    header = {squeeze(str(name)): name for name in table.rows}
-    columns = {
-        question: header[squeeze(spelt)]
-        for question in [*log.fields, *log.items.questions.keys[: 10 * len(header)]]
-        for spelt in reversed(_spellings(question))
-        if squeeze(spelt) in header
-    }
-    if not columns:
+    questions = [*log.fields, *log.items.questions.keys[: 10 * table.rows.shape[1]]]
+    if not (columns := {q: name for q in questions if (name := table.column(*_spellings(q)))}):
         return None
-    tasks = select(table, layout)[0].rows
+    tasks = layout.select(table)[0].rows
     parts = [tasks.assign(question=q, label=texts(table.rows[at])) for q, at in columns.items()]
     rows = pd.concat(parts)
     return replace(table, rows=rows[rows["label"] != ""])
@@ -133,16 +110,14 @@ def _with_boxes(table: Frame, log: Log) -> Frame:
     parts = [rows[~question.isin(ticked)]]
     for name, options in ticked.items():
         lists = rows[question == name]
-        ticks = pd.Series(
-            [boxes.true_ticks(c, options) for c in texts(lists["label"])], dtype=object
-        )
-        if strays := {tick for cell in ticks.dropna() for tick in cell} - set(options):
-            if not any(set(cell) & set(options) for cell in ticks.dropna()):
-                raise InputError(f"{table.name}: {name} has no tick-box {min(strays)!r}")
+        ticks = [boxes.true_ticks(cell, options) for cell in texts(lists["label"])]
+        named = {tick for cell in ticks for tick in cell or ()}
+        if strays := named.difference(options):
+            if strays == named:
+                raise table.error(f"{name} has no tick-box {min(strays)!r}")
             table.note(f"no worker ticked {min(strays)!r}, so it is not a question")
-        each = boxes.spread(ticks, options)
-        labels = {"question": name + "." + each["option"].to_numpy(), "label": each["label"].array}
-        parts.append(lists.iloc[each.index].assign(**labels))
+        for option, labels in zip(options, boxes.spread(ticks, options).T, strict=True):
+            parts.append(lists.assign(question=f"{name}.{option}", label=labels))
     return replace(table, rows=pd.concat([part.astype(object) for part in parts]))
 
 
@@ -169,7 +144,7 @@ def known_labels(
         cause = f"no worker gave the label {example!r}"
         if unseen.all() and 1 < len(log.labels) <= max(len(rows), 2):
             given_labels = listed(log.labels.keys, 8)
-            raise table.error(row, f"{cause}, or any other here; the log has {given_labels}")
+            raise table.error(f"{cause}, or any other here; the log has {given_labels}", row)
         log.notes.append(f"{table.name}, {table.where(row)}: {cause}")
 
     known = earlier.copy()
@@ -179,5 +154,5 @@ def known_labels(
         row, other = int(rows[clash.argmax()]), label[clash.argmax()]
         task = log.items.tasks.keys[log.items.task[item[row]]]
         both = f"{labels.keys[known[item[row]]]!r} and {labels.keys[other]!r}"
-        raise table.error(row, f"task {task!r} has two true labels, {both}")
+        raise table.error(f"task {task!r} has two true labels, {both}", row)
     return known, labels

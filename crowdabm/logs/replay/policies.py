@@ -85,11 +85,8 @@ def skill_weighted(log: Log) -> tuple[Ints, Floats]:
 
 def _count(log: Log, weights: Floats) -> tuple[Ints, Floats, Floats]:
     """By item: the label with the most weight, its lead over the next, and its log-odds."""
-    rows, items, options = log.label != BLANK, len(log.gold), max(len(log.labels), 2)
-    cells, cell = np.unique(
-        log.item[rows].astype(np.int64) * options + log.label[rows], return_inverse=True
-    )
-    support, (item, label) = np.bincount(cell, weights[log.worker[rows]]), np.divmod(cells, options)
+    votes = log.votes(weights).tocoo()
+    support, (item, label), (items, options) = votes.data, votes.coords, votes.shape
     order = np.argsort(support, kind="stable")
     best, most, second = np.full(items, BLANK), np.zeros(items), np.zeros(items)
     best[item[order]], most[item[order]] = label[order], support[order]  # the last write stands

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cached_property
 from numbers import Integral
-from typing import Unpack
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,9 +13,7 @@ from crowdabm.logs import verdicts
 from crowdabm.logs.buying import LOAD, check_batch
 from crowdabm.logs.fuse import read_aloud, scored_truth
 from crowdabm.logs.inference import Inference
-from crowdabm.logs.log import Log
-from crowdabm.logs.read.frames import Source
-from crowdabm.logs.read.read_log import ReadOptions
+from crowdabm.logs.log import Log, Source
 from crowdabm.logs.replay.policies import MOST, Policy, fixed, ours, skill_weighted, until, vote_gap
 from crowdabm.logs.replay.shelf import Shelf
 from crowdabm.rules.arrays import Floats
@@ -83,11 +81,8 @@ class Replay:
     @property
     def goals(self) -> pd.DataFrame:
         """The `answers` and `accuracy` of nine answers a task, or of all that a task has."""
-        return (
-            self.curves.groupby("policy")
-            .last()
-            .loc[[BY_MAJORITY, BY_REPUTATION], ["answers", "accuracy"]]
-        )
+        ends = self.curves.groupby("policy").last()
+        return ends.loc[[BY_MAJORITY, BY_REPUTATION], ["answers", "accuracy"]]
 
     @property
     def needed(self) -> pd.DataFrame:
@@ -134,7 +129,7 @@ def replay(
     orders: int | None = None,
     load: float = LOAD,
     seed: int = 0,
-    **options: Unpack[ReadOptions],
+    **options: Any,
 ) -> Replay:
     """What each way of buying would have cost and got on a finished log."""
     return Replay(read_aloud(answers, gold, options), truth, orders, load, seed)

@@ -10,8 +10,8 @@ from scipy.special import betaincinv
 
 from crowdabm.logs.buying import NextBatch
 from crowdabm.logs.fuse import Fusion, rule_named
+from crowdabm.logs.log import Source
 from crowdabm.logs.names import BLANK
-from crowdabm.logs.read.frames import Source
 from crowdabm.results import files
 from crowdabm.results.display import count
 from crowdabm.ui.glossary import spoken
