@@ -28,7 +28,10 @@ def commands(size):
         "optimize": f"optimize --set rounds={size} --target 0.7 --vary task.workers=5:50 "
         "--vary payment.max=0.05:0.3 --trials 60",
         "reproduce": f"reproduce --effort {size / 10}",
+        "audit": f"audit --set crowd.honest.count={500 * size}",
         "fuse": f"fuse {log}",
+        "next": f"next log{size}/answers.csv --count 500",
+        "replay": f"replay {log} --orders {size}",
         "calibrate": f"calibrate {log}",
     }
 
@@ -52,6 +55,8 @@ def functions(size):
         "exact_pc": lambda: ca.exact_pc(workers=50 * size, guessers=7 * size, **crowd),
         "asymptotic_pc": lambda: ca.asymptotic_pc(workers=50 * size, guessers=7 * size, **crowd),
         "fuse": lambda: ca.fuse(log[0]),
+        "audit": lambda: ca.audit(large).verdict,
+        "next_tasks": lambda: ca.next_tasks(log[0], 500),
         "calibrate": lambda: ca.calibrate(*log),
     }
 

@@ -1,12 +1,15 @@
 """`CrowdMarket.step` against idiomatic Mesa, straightforward NumPy and AMBER, on one core."""
 
+import os
 import resource
 import subprocess
 import sys
+import tempfile
+import timeit
 
 import numpy as np
 import pandas as pd
-from baselines import amber, common, idiomatic_mesa, plain_numpy
+from baselines import amber, common, idiomatic_mesa, plain_numpy, pool_mesa
 from harness import core_scenario, race
 
 import crowdabm as ca
@@ -41,6 +44,30 @@ def against_baselines():
         for groups in ours:
             ratios = ", ".join(f"{each[name] / each[groups]:.1f}x {name}" for name in BASELINES)
             print(f"  {groups} groups: {each[groups]:.2f} ns, {ratios}")
+
+
+def from_a_pool():
+    for tasks in (100, 1000, 10_000):
+        ours = ca.CrowdMarket(core_scenario(1000, tasks, **{"task.workers": 5}))
+        times = race({"ours": ours.step, "Mesa": pool_mesa.Market(1000, tasks, 5).step})
+        each, ratio = times["ours"] / (tasks * 5 * 6) * 1e9, times["Mesa"] / times["ours"]
+        print(f"{tasks:,} tasks, 5 sheets each from 1,000: {each:.2f} ns, {ratio:.1f}x Mesa")
+
+
+def first_compile():
+    """What the default market's first run takes beyond the next, when nothing has been compiled."""
+    program = "import crowdabm as ca; ca.run(ca.Scenario().replace({'rounds': 2}))"
+    with tempfile.TemporaryDirectory() as cache:
+        first, second = timeit.repeat(
+            lambda: subprocess.run(
+                [sys.executable, "-c", program],
+                env=os.environ | {"NUMBA_CACHE_DIR": cache},
+                check=True,
+            ),
+            repeat=2,
+            number=1,
+        )
+    print(f"Compiling before the first run: {first - second:.1f} s")
 
 
 def random_bits():
@@ -93,7 +120,8 @@ def finished_models():
 
 
 if __name__ == "__main__":
-    parts = [finished_models, same_work, against_baselines, random_bits, sparse_pools, memory]
+    parts = [finished_models, same_work, against_baselines, from_a_pool, first_compile]
+    parts += [random_bits, sparse_pools, memory]
     for part in parts:
         if not sys.argv[1:] or part.__name__ in sys.argv[1:]:
             part()

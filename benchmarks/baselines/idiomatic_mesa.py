@@ -36,7 +36,7 @@ class Guesser(Worker):
 class Market(mesa.Model):
     def __init__(self, workers, tasks, rng=1):
         super().__init__(rng=rng)
-        self.tasks = tasks
+        self.tasks, self.sheets_each = tasks, workers
         honest = round(common.HONEST_SHARE * workers)
         Honest.create_agents(self, honest)
         Guesser.create_agents(self, workers - honest)
@@ -56,11 +56,13 @@ class Market(mesa.Model):
         )
         self.datacollector.collect(self)
 
+    def hire(self, truth):
+        return self.agents.do("work", truth)
+
     def post(self):
         truth = [self.random.getrandbits(1) for _ in range(N + G)]
-        self.agents.do("work", truth)
         sheets = []
-        for worker in self.agents:
+        for worker in self.hire(truth):
             share = 1.0
             for response, answer in zip(worker.sheet[N:], truth[N:], strict=True):
                 share *= T if response is None else response == answer
@@ -89,7 +91,7 @@ class Market(mesa.Model):
         self.m, self.mu = skips / (partial * (N + G)), sum(scores) / len(scores)
         counts = common.count_spammers(blank, partial, full, self.m)
         self.skippers, self.guessers = (count / self.tasks for count in counts)
-        return common.aspt_weights(len(self.agents), self.skippers, self.guessers, self.m, self.mu)
+        return common.aspt_weights(self.sheets_each, self.skippers, self.guessers, self.m, self.mu)
 
     def fuse(self, sheets, weights):
         sums = [0.0] * N

@@ -61,10 +61,11 @@ class RoundCollector(mesa.DataCollector):
 
     def table(self) -> pd.DataFrame:
         """The log, with the same column types as it has when read back from a file."""
-        table = pd.DataFrame(self.model_vars or {"round": np.empty(0, int), "cost": np.empty(0)})
-        table = table.drop(columns="seed", errors="ignore")
-        whole = table.select_dtypes(int).columns.difference(COUNTS)
-        return table.astype(dict.fromkeys(whole, float))
+        columns: dict[str, Any] = dict(self.model_vars or {"round": np.empty(0, int), "cost": []})
+        columns.pop("seed", None)
+        for name in columns.keys() & {*self._figures, "round", "cost"}:
+            columns[name] = np.array(columns[name], None if name in COUNTS else float)
+        return pd.DataFrame(columns, copy=False)
 
 
 class RivalLog:

@@ -27,7 +27,8 @@ class Scorecard:
             self._basis, self._recall = basis, np.zeros((classes + 1, 4))
             for rule in labels:
                 counts = self._counts.get(rule, _NONE)
-                self._counts[rule] = np.pad(counts, ((0, max(classes - len(counts), 0)), (0, 0)))
+                more = np.zeros((max(classes - len(counts), 0), len(COLUMNS)), np.int64)
+                self._counts[rule] = np.concatenate([counts, more])
         figures: dict[str, float] = {}
         self._latest = labels, truth
         for rule, chosen in labels.items():

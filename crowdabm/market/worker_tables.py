@@ -35,7 +35,7 @@ def workers_table(crowd: Crowd, finished: int) -> pd.DataFrame:
     if crowd.has_rivals:
         table["works_for"] = _names_of_jobs(crowd, crowd["at job"]).where(table["active"])
     for trait in dict.fromkeys(name for cls in crowd.classes for name in settings_of(cls)):
-        table[trait] = pd.Series(crowd[trait]).where(_has(crowd, trait, everyone)).infer_objects()
+        table[trait] = np.where(_has(crowd, trait, everyone), crowd[trait], np.nan)
     chooses = np.array([issubclass(cls, ProspectWorker) for cls in crowd.classes])[crowd["class"]]
     table["threshold"] = np.where(chooses, crowd["threshold"], np.nan)
     for number, cls in enumerate(crowd.classes):
@@ -70,9 +70,8 @@ class History:
     def record(self) -> None:
         crowd, rows = self._crowd, self._crowd.outcomes.rows
         self._size += len(rows)
-        limits.check(
-            "history", "rows of history", self._size // 2
-        )  # the run was only expected to fit
+        # With room to spare, as the run was only expected to fit.
+        limits.check("history", "rows of history", self._size // 2)
         heading = {"round": np.full(len(rows), crowd.round), "row": rows}
         if crowd.has_rivals:
             heading["works_for"] = crowd.columns["at job"][rows]

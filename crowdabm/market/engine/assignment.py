@@ -1,6 +1,7 @@
 """Who is given a sheet for which task."""
 
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from crowdabm.market.engine.columns import Roster
 from crowdabm.rules import draws, rationing
 from crowdabm.rules.arrays import INDEX, Bools, Floats, Ints, Keys
-from crowdabm.rules.sheets import look_up
+from crowdabm.rules.sheets import in_groups, look_up
 
 SHORTEST_RUN = 24
 """NumPy broadcasts a trait along fewer tasks than this more slowly than it can be repeated."""
@@ -55,9 +56,8 @@ class Assigner:
         """Each task goes to the first `workers` of its queue."""
         rows, tasks = self.roster.rows, len(keys)
         if workers < len(rows):
-            return self.to_these(
-                self._queues(keys, slice(None), workers), np.arange(tasks)[:, None]
-            )
+            places = self._queues(keys, slice(None), workers).ravel()
+            return self.to_these(places, np.arange(tasks * workers, dtype=INDEX) // workers)
         if tasks not in self._to_everyone:
             self._to_everyone = {tasks: Assignment.to_everyone(self.roster, tasks)}
         return self._to_everyone[tasks]
@@ -77,14 +77,19 @@ class Assigner:
 
     def to_these(self, places: Ints, tasks: Ints) -> Assignment:
         """By place in the roster, in whose order a large pool's columns are read in one pass."""
-        rows, bits = self.roster.rows, int(tasks.max()).bit_length()
-        word: Any = np.uint32 if len(rows) << bits < 2**32 else np.uint64  # sorts faster
-        sheets = (places.astype(word) << bits | tasks.astype(word)).ravel()
-        sheets.sort()
-        lanes, end, last = [], 0, 0
-        for cls, lane in self.roster.lanes:
-            last += len(lane)
-            start, end = end, int(sheets.searchsorted(word(last << bits)))
-            lanes.append((cls, end - start))
-        task = (sheets & (2**bits - 1)).astype(INDEX, copy=False)
-        return Assignment(look_up(rows, sheets >> bits), task, 1, lanes)
+        rows, places = self.roster.rows, places.astype(INDEX, copy=False)
+        ends = list(accumulate(len(lane) for _, lane in self.roster.lanes))
+        if len(rows) < 8 * len(places):  # counting is quicker, until the pool dwarfs the sheets
+            start, order = in_groups(places, len(rows))
+            places, tasks, ends = (
+                look_up(places, order),
+                look_up(tasks, order),
+                start[ends].tolist(),
+            )
+        else:
+            sheets = np.sort(places.astype(np.int64) << 32 | tasks)
+            places, tasks = (sheets >> 32).astype(INDEX), sheets
+            ends = places.searchsorted(np.array(ends, INDEX)).tolist()
+        sizes = (end - start for start, end in pairwise([0, *ends]))
+        lanes = [(cls, size) for (cls, _), size in zip(self.roster.lanes, sizes, strict=True)]
+        return Assignment(look_up(rows, places), tasks.astype(INDEX, copy=False), 1, lanes)
