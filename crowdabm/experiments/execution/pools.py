@@ -183,5 +183,8 @@ def _serve(lifeline: Any, parents_end: Any = None) -> None:
     if parents_end:
         parents_end.close()
     gc.freeze()  # or collections would walk all that is imported, and copy a fork's shared pages
+    for number in signal.valid_signals() - {signal.SIGINT}:
+        if callable(signal.getsignal(number)):  # a fork has the parent's handlers
+            signal.signal(number, signal.SIG_DFL)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
