@@ -8,6 +8,7 @@ import pandas as pd
 from crowdabm.papers.claims import Claim, Finding, estimate, fact, positive
 from crowdabm.papers.exhibit import Exhibit, Panel
 from crowdabm.papers.simulation import SKIPPING, Simulator, abstract_crowd, market
+from crowdabm.results.display import count
 from crowdabm.results.intervals import wilson
 from crowdabm.rules.arrays import Floats
 
@@ -101,8 +102,8 @@ def _both(suffix: str, counts: Floats) -> dict[str, Floats]:
 
 def _grid(counts: Floats) -> pd.DataFrame:
     texts = np.reshape([f"{a:.0f}, {b:.0f}" for a, b in counts], (len(GUESSERS), -1))
-    grid = pd.DataFrame(texts, GUESSERS, [str(count) for count in SKIPPERS])
-    return grid.reset_index(names="true guessers ↓ skippers →")
+    grid = pd.DataFrame(texts, GUESSERS, [count(n, "skipper") for n in SKIPPERS])
+    return grid.reset_index(names="true guessers")
 
 
 def _mostly(shares: Floats) -> Finding:

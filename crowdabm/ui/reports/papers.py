@@ -15,6 +15,7 @@ from crowdabm.papers.simulation import MAX_EFFORT
 from crowdabm.results import files
 from crowdabm.scenario import toml
 from crowdabm.ui.drawing import axes, colour, legend
+from crowdabm.ui.glossary import capital
 from crowdabm.ui.page import Page, Section, Tone, step
 
 FILES = ("report.html", "claims.csv", "settings.toml", *(f"{name}.csv" for name in EXHIBITS))
@@ -44,6 +45,7 @@ AXES = {
 }
 TERMS = {
     "aspt": "The first paper, and the weighted vote that it proposes against spammers.",
+    "cell": "",
     "by bit": "Each yes/no question of a task is decided by a vote of its own.",
     "by class": "A sheet votes for every class that it does not contradict (ASPT's eq. 1).",
     "exclude": "A vote that drops the sheets on which every question is answered.",
@@ -91,9 +93,10 @@ def page(exhibits: Exhibits, simulator: Simulator) -> Page:
         "Confidence Reporting from the Crowd Benefit Crowdsourcing Performance?” (Confidence).",
         f"Of {counts.total()} claims, {tally}, and {counts['undecided']} cannot be settled.",
         " ".join(
-            f"The claim that {MAIN[claim.statement]} {_spoken(claim)}."
+            f"The claim that {words} {_spoken(claim)}."
+            for statement, words in MAIN.items()
             for _, claim in _claims(exhibits)
-            if claim.statement in MAIN
+            if claim.statement == statement
         ),
         "A simulated verdict is given only where it is clear of chance, so a larger run than this "
         f"(seed {simulator.seed}, effort {simulator.effort:g}) may settle more, and should "
@@ -144,7 +147,9 @@ def plot(panel: Panel, ax: Axes | None = None) -> Axes:
     """Simulated curves have markers and bands. A variant is dashed, in its curve's colour."""
     x, y = (AXES.get(label, label) for label in (panel.xlabel, panel.ylabel))
     labels = (f"{AXES[s]} ({s})" if s in AXES else s for s in (panel.xlabel, panel.ylabel))
-    ax = axes(ax, f"{y[0].upper()}{y[1:]} against {x}: {panel.title}", *labels)
+    ax = axes(ax, "", *labels)
+    title = f"{capital(y)} against {x}\n{panel.title}"
+    ax.set_title(title, loc="left", weight="bold", size=10, y=1)
     families = list(dict.fromkeys(name.partition(", ")[0] for name in panel.curves))
     for name, curve in panel.table().groupby("curve", sort=False):
         family, _, variant = name.partition(", ")
