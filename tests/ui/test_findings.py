@@ -71,7 +71,7 @@ def test_a_true_best_among_many_is_seldom_called_behind(made_up):
 
 def test_best_goes_by_the_metric_and_one_run_settles_nothing():
     study = swept({"payment.max": [0.4, 0.1, 0.2]})
-    assert "lowest with payment.max = 0.1" in said(sweep.page(study, ["cost_per_task"]))
+    assert re.search("lowest with payment.max = 0.1.*a Pc of", said(sweep.page(study, ["cost"])))
     assert re.search("ranges from .* = 0.1, to .* = 0.4", said(sweep.page(study, ["honest_wage"])))
     assert "in every cell. The cheapest is payment.max = 0.1" in said(sweep.page(study))
     assert "may be luck" in said(sweep.page(swept({T: [0.3, 0.6]}, 1)))
@@ -172,3 +172,33 @@ def test_an_unsaved_result_says_how_to_save_its_scenario(command):
     assert "save the scenario at the end of this page as reported.toml" in page.next_step.sentence
     Path("reported.toml").write_text(page.body()[-1].code, "utf-8")
     assert command(*shlex.split(page.next_step.command)[1:])[0] == 0
+
+
+def test_two_whole_scenarios_are_compared_by_their_own_plans():
+    def compared(changes):
+        sides = {"old": SMALL, "new": SMALL.replace(changes)}
+        study = swept(None)
+        runs = [
+            ca.sweep(side, None, 3, jobs=1).runs.assign(
+                side=name, tasks_planned=planned_tasks(side.to_dict())
+            )
+            for name, side in sides.items()
+        ]
+        return said(
+            sweep.page(replace(study, runs=pd.concat(runs, ignore_index=True), factors=["side"]))
+        )
+
+    assert re.search(r"With “new”, only \d+ of 200 tasks", compared({"requester.budget": 100}))
+    assert "only" not in compared({"rounds": 1})
+
+
+def test_failed_runs_are_in_the_finding_even_if_all_fail():
+    @ca.metric
+    def odd(model):
+        return 1 / model.settings.task.gold
+
+    for golds, words in ([0, 2], "3 of 6 runs failed"), ([0], "None of the 3 runs"):
+        with pytest.warns(ca.FailedRuns):
+            study = ca.sweep(SMALL.replace({"metrics": ["odd"]}), {G: golds}, 3, jobs=1)
+        assert words in said(page := sweep.page(study))
+        assert "ZeroDivisionError" in page.html()

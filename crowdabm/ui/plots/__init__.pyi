@@ -19,5 +19,6 @@ from .run import (
     thresholds as thresholds,
     wages as wages,
 )
-from .search import frontier as frontier, indices as indices
+from .search import frontier as frontier
+from .sensitivity import indices as indices
 from .sweep import differences as differences, heat_map as heat_map, lines as lines

@@ -1,7 +1,7 @@
 """Any folder or file that a command wrote, opened as its own report."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -20,6 +20,7 @@ from crowdabm.scenario.schema import Scenario
 from crowdabm.ui import digest
 from crowdabm.ui.page import Page, Section, step
 from crowdabm.ui.reports import run, sweep
+from crowdabm.ui.reports.fusion import SURE
 
 REPORT, ROWS = "report.html", 100
 TITLES = {
@@ -106,9 +107,12 @@ def _tables(path: Path) -> Page:
     tables = {file.name: _as_text(file) for file in _with_workers(path)}
     finding = [f"{name} has {count(len(table), 'row')}." for name, table in tables.items()]
     sections = [
-        Section(name + f", the first {ROWS} rows" * (len(table) > ROWS), table=table[:ROWS])
+        Section(
+            name + f", the first {ROWS} rows" * (len(table) > ROWS), table=table[:ROWS].map(_shown)
+        )
         for name, table in tables.items()
     ]
+    finding[:0] = _on_labels(*tables.values())
     next_step, best = None, path.with_name("best.toml")
     if path.name == "designs.csv" and best.exists():
         winner = toml.read(best)
@@ -119,18 +123,26 @@ def _tables(path: Path) -> Page:
     return Page(TITLES.get(path.name, path.name), finding, next_step, sections)
 
 
+def _on_labels(tasks: pd.DataFrame, workers: pd.DataFrame | None = None) -> Iterator[str]:
+    if {"label", "probability"} <= {*tasks}:
+        unsure = (pd.to_numeric(tasks["probability"], errors="coerce") < SURE).sum()
+        yield f"Of {count(len(tasks), 'fused label')}, {unsure:,} are under {SURE:.0%} sure."
+    if workers is not None and "drop" in workers:
+        dropped = (workers["drop"].str.lower() == "true").sum()
+        yield f"Of {count(len(workers), 'worker')}, {dropped:,} should be dropped."
+
+
 def _as_text(file: Path) -> pd.DataFrame:
-    """Ids keep their spelling, and long decimals are cut."""
+    """So that ids keep their spelling."""
     try:
-        table = pd.read_csv(file, dtype=str, keep_default_na=False)
+        return pd.read_csv(file, dtype=str, keep_default_na=False).fillna("")
     except ValueError as error:
         raise InputError(f"{file}: not a table that crowdabm saved ({error!s:.100})") from None
-    table[:ROWS] = table[:ROWS].fillna("").map(files.unescape).map(_rounded)
-    return table
 
 
-def _rounded(cell: str) -> str:
-    return f"{float(cell):.4g}" if re.fullmatch(r"-?\d+\.\d{7,}(e-\d+)?", cell) else cell
+def _shown(cell: str) -> str:
+    is_long = re.fullmatch(r"-?\d+\.\d{7,}(e-\d+)?", cell)
+    return f"{float(cell):.4g}" if is_long else files.unescape(cell)
 
 
 def _market(file: Path, scenario: Scenario) -> Page:

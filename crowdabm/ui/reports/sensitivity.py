@@ -13,7 +13,7 @@ from crowdabm.scenario import toml
 from crowdabm.ui import digest
 from crowdabm.ui.glossary import capital, figure, name, spoken
 from crowdabm.ui.page import Page, Section, Step
-from crowdabm.ui.plots.search import KINDS, indices
+from crowdabm.ui.plots.sensitivity import KINDS, indices, shares
 from crowdabm.ui.reports.next_step import Plugins, on_scenario
 from crowdabm.ui.reports.sweep import closing_sections, key_meanings
 
@@ -55,7 +55,7 @@ def heading(metric: str) -> str:
 
 
 def table(result: Sensitivity, metric: str) -> pd.DataFrame:
-    found = _shares(result, metric)
+    found = shares(result, metric)
     ranges = {key: describe(values) for key, values in result.factors.items()} | {CHANCE: "seeds"}
     columns = {"setting": list(found.index), "over": [ranges[key] for key in found.index]}
     for kind, label in KINDS.items():
@@ -71,13 +71,8 @@ def keep(result: Sensitivity) -> None:
         file.write_text(HEADER + toml.dumps(result.sweep.settings), encoding="utf-8")
 
 
-def _shares(result: Sensitivity, metric: str) -> pd.DataFrame:
-    """The largest first. An estimate can stray outside 0 to 1, which no share can."""
-    return result.indices_of(metric).sort_values("total", ascending=False).clip(0, 1)
-
-
 def _outcome(result: Sensitivity, metric: str) -> list[str]:
-    found, values = _shares(result, metric), result.values[metric]
+    found, values = shares(result, metric), result.values[metric]
     settings = found.drop(CHANCE)
     first, luck = settings.iloc[0], figure("pc", found["total"][CHANCE])
     subject = "the share of tasks put in the right class (Pc)" if metric == "pc" else name(metric)
@@ -104,7 +99,7 @@ def _outcome(result: Sensitivity, metric: str) -> list[str]:
 
 
 def _next_step(result: Sensitivity, metric: str, plugins: Plugins) -> Step:
-    key = _shares(result, metric).drop(CHANCE).index[0]
+    key = shares(result, metric).drop(CHANCE).index[0]
     levels = result.factors[key]
     if isinstance(levels, Range):
         levels = list(dict.fromkeys(pick(levels, share) for share in np.linspace(0, 1 - 1e-12, 5)))

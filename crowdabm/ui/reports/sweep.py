@@ -24,7 +24,8 @@ from crowdabm.ui.page import Page, Plot, Section, Tone
 from crowdabm.ui.plots import sweep as sweep_plots
 from crowdabm.ui.plots.sweep import level_text, short_names
 from crowdabm.ui.reports.next_step import Plugins, on_scenario
-from crowdabm.ui.reports.standings import finding, standings
+from crowdabm.ui.reports.standings import standings
+from crowdabm.ui.reports.sweep_finding import finding
 
 PAGE_ROWS = 300
 PLOTTED_FACTORS = 6
@@ -122,7 +123,8 @@ def keep(study: Sweep, metrics: Sequence[str], baseline: Baseline) -> None:
     """Save in the sweep's folder its best cell, and what its report is to show."""
     assert study.folder
     with store.claim(study.folder, overwrite=False) as manifest:
-        shown = {"metrics": metrics, "baseline": baseline}
+        known = study.check_metrics(metrics) if "pc" in study.metrics else None
+        shown = {"metrics": known, "baseline": baseline}
         store.write_manifest(study.folder, (manifest or {}) | {"shown": shown})
         if best := best_scenario(study, metrics[0]):
             with files.staged(study.folder, BEST) as scratch:
@@ -133,7 +135,7 @@ def tables(
     study: Sweep, metrics: Sequence[str], baseline: Baseline, most: int
 ) -> dict[str, pd.DataFrame]:
     """The means and the paired differences by title, each cut to `most` rows."""
-    if not study.metrics:
+    if "pc" not in study.metrics:
         return {}
     cells = study.cells
     if not study.factors:
