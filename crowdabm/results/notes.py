@@ -97,7 +97,8 @@ def remarks(result: "Result") -> Iterator[str]:
     if pilot := result.settings.get("pilot"):
         questions = Task.from_dict(result.settings["task"]).questions
         reach = Pilot.from_dict(pilot).reach(result.summary["mean"]["pc"], questions)
-        yield f"This market is fitted to a pilot, so the real Pc may be {reach:.3f} either side."
+        points = f"{100 * reach:.1f} points"
+        yield f"This market is fitted to a pilot, so the real Pc may be {points} either side."
     yield from idle_keys.remarks(result.settings)
 
 

@@ -1,21 +1,19 @@
-"""A result's summary as people read it, for the terminal and the report alike."""
+"""A run's tables as people read them, for the terminal and the report alike."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from crowdabm.results import notes
 from crowdabm.results.display import count
 from crowdabm.results.notes import borrows_sheets
 from crowdabm.results.result import Result
 from crowdabm.results.steadiness import is_steady
 from crowdabm.scenario import paths
-from crowdabm.scenario.rivals import MAIN
 from crowdabm.scenario.task import Task
-from crowdabm.ui.glossary import capital, figure, money, name, spoken
+from crowdabm.ui.glossary import figure, money, name
 
 CROWD_FIGURES = ("skip_rate", "accuracy", "skippers", "guessers")
 MARKET_FIGURES = (
@@ -24,6 +22,7 @@ MARKET_FIGURES = (
     *("shirking", "spammer_wage", "guessers", "spammer_spending", "participation", "gini"),
     *("no_bonus", "effort", "threshold", "leaked", "banned", "banned_honest"),
 )
+ESTIMATES = "This one crowd, and what the requester made of it"
 MOST_CLASSES = 12
 """A table shows no more: those that the rule in use finds least often."""
 STRATEGIES = {
@@ -35,28 +34,13 @@ STRATEGIES = {
 }
 
 
-def interval(
-    mean: float, low: float = math.nan, high: float = math.nan, digits: int | None = None
-) -> str:
-    """A mean with its interval, to `digits` decimals or else to suit its size."""
-    if math.isnan(mean):
-        return "missing"
-    if digits is None:
-        digits = 4 if abs(mean) < 0.1 else 3 if abs(mean) <= 1 else 2 if abs(mean) < 1000 else 0
-    mean_text, low_text, high_text = (f"{value:z,.{digits}f}" for value in (mean, low, high))
-    if math.isnan(low) or low_text == high_text:
-        return mean_text
-    return f"{mean_text} [{low_text}, {high_text}]"
-
-
 def market(settings: dict[str, Any]) -> str:
     """What a scenario has, for a sentence."""
     groups, task = settings["crowd"], Task.from_dict(settings["task"])
     sizes = [f"{each['count']:,} {group}" for group, each in groups.items() if each["count"]]
     workers = count(sum(group["count"] for group in groups.values()), "worker")
-    workers += (
-        f" in {len(sizes):,} groups" if len(sizes) > 4 else f" ({listed(sizes)})" * (len(sizes) > 1)
-    )
+    if len(sizes) > 1:
+        workers += f" in {len(sizes):,} groups" if len(sizes) > 4 else f" ({listed(sizes)})"
     return (
         f"{workers} and {count(settings['rounds'], 'round')} of {count(task.per_round, 'task')}, "
         f"each to be put in one of {task.classes:,} classes"
@@ -86,88 +70,14 @@ def is_uneven(result: Result) -> bool:
     )
 
 
-def headline(result: Result) -> dict[str, dict[str, Any]]:
+def headline(result: Result) -> pd.DataFrame:
     """`mean`, `low` and `high` by figure: over fresh crowds if any were run, else for the one."""
     table = result.summary if result.population is None else result.population
-    return table[["mean", "low", "high"]].to_dict("index")
+    return table[["mean", "low", "high"]]
 
 
-def trouble(result: Result) -> str:
-    """As `notes.trouble`, over the run, or else over its last tenth."""
-    rounds, planned = result.rounds, notes.planned_tasks(result.settings)
-    done = int(rounds["tasks"].sum()) if len(rounds) else 0
-    means = {metric: row["mean"] for metric, row in headline(result).items()}
-    means["budget"] = result.settings["requester"].get("budget", 0)
-    if found := notes.trouble(means, done, planned, result.ending):
-        return found
-    late = notes.trouble(rounds.tail(len(rounds) // 10 + 1).mean(numeric_only=True), 0, 0, None)
-    return late and f"by the end of the run, {late}"
-
-
-def finding(result: Result) -> list[str]:
-    """What was simulated and found, in words that say whom it holds for."""
-    found = [f"This run simulates {market(result.settings)}."]
-    if not result.has_work:
-        return [*found, f"No task was done. {result.ending or ''}".strip(), *_on_rivals(result)]
-    if wrong := trouble(result):
-        found.append(f"{capital(wrong)}. Read the figures in that light.")
-    figures, crowds = headline(result), result.provenance.get("replicates")
-    whom = f"For this one crowd (seed {result.settings['seed']})"
-    pc = figure("pc", figures["pc"]["mean"])
-    if result.population is not None:
-        whom, pc = f"On average over {crowds:,} fresh crowds", spoken("pc", *figures["pc"].values())
-    price = result.rounds["cost"].sum() / result.rounds["tasks"].sum()  # 0.1.0 did not log it
-    price = figures.get("cost_per_task", {"mean": price})["mean"]
-    doubt = " Another crowd may differ widely." * (result.population is None)
-    found.append(
-        f"{whom}, the share of tasks put in the right class (Pc) is {pc}, "
-        f"at {money(price)} a task.{doubt}"
-    )
-    means = pd.Series({metric: row["mean"] for metric, row in figures.items()}).dropna()
-    rest = [*_on_rules(result, means), *_on_classes(result), *_on_pay_and_time(means)]
-    return [*found, *filter(None, [" ".join(rest)]), *_on_rivals(result)]
-
-
-def _on_rules(result: Result, means: pd.Series) -> Iterator[str]:
-    rules = [rule for rule in named(result, "pc_") if rule != "oracle"]  # it is shown the truth
-    best = max(rules, key=lambda rule: means[f"pc_{rule}"], default=None)
-    if best and means[f"pc_{best}"] > means["pc"] + 0.005 and not borrows_sheets(result.settings):
-        yield (
-            f"The answers are fused by {result.settings['requester']['fusion']}; "
-            f"{best} gets {figure('pc', means[f'pc_{best}'])} from the same ones."
-        )
-
-
-def _on_classes(result: Result) -> Iterator[str]:
-    """Pc alone flatters a rule that ignores a rare class."""
-    if is_uneven(result):
-        recall = by_class(result, "recall").iloc[:, 0].dropna()
-        yield (
-            f"In one crowd, the rule in use finds {recall.mean():.1%} of a class's tasks on "
-            f"average, and {recall.min():.1%} of those of class {recall.idxmin()}, its worst."
-        )
-
-
-def _on_pay_and_time(means: pd.Series) -> Iterator[str]:
-    if "honest_wage" in means:
-        theirs = f", and spammers {money(means['spammer_wage'])}" if "spammer_wage" in means else ""
-        yield f"Honest workers earn {money(means['honest_wage'])} an hour{theirs}."
-    if "delay" in means:
-        yield f"A task takes {means['delay']:.2f} rounds to finish."
-
-
-def _on_rivals(result: Result) -> Iterator[str]:
-    if result.has_rivals and (hands := _hands(result).sum(axis=1)).sum():
-        shares, rivals = hands / hands.sum(), count(len(hands) - 1, "rival")
-        yield (
-            f"That is for the main requester, which in one crowd drew {shares[MAIN]:.0%} of "
-            f"those who worked. Of its {rivals}, {(first := shares.drop(MAIN).idxmax())} drew "
-            f"the most, {shares[first]:.0%}."
-        )
-
-
-def _hands(result: Result) -> pd.DataFrame:
-    """By requester and group: the workers who came, a round."""
+def workers_a_round(result: Result) -> pd.DataFrame:
+    """By requester and group."""
     rows = result.requesters.set_index("requester").filter(regex="^active_")
     return rows.groupby("requester", sort=False).sum() / len(result.rounds)
 
@@ -175,7 +85,7 @@ def _hands(result: Result) -> pd.DataFrame:
 def rival_tables(result: Result) -> dict[str, pd.DataFrame]:
     if not result.has_rivals:
         return {}
-    rows, hands = result.requesters.set_index("requester"), _hands(result)
+    rows, hands = result.requesters.set_index("requester"), workers_a_round(result)
     tasks = rows["tasks"].groupby("requester", sort=False).sum()
     table = {"tasks done": tasks.map("{:,}".format)}
     sums = rows.filter(["pc", "delay"]).mul(rows["tasks"], axis=0).assign(cost=rows["cost"])
@@ -243,9 +153,14 @@ def tables(result: Result) -> dict[str, pd.DataFrame]:
         **_means(result),
         **rival_tables(result),
         **(class_table(result) if is_uneven(result) else {}),
-        "This one crowd, and what the requester made of it": pd.DataFrame(crowd),
+        ESTIMATES: pd.DataFrame(crowd),
         f"This one crowd's pay: {money(cost)} for {count(tasks, 'task')}": pd.DataFrame(pay),
     }
+
+
+def on_estimates(result: Result) -> list[str]:
+    said = "Estimated skippers include honest workers who skip everything: their sheets are alike."
+    return [said] * (result.has_work and result.settings["requester"]["estimator"] != "known")
 
 
 def _means(result: Result) -> dict[str, pd.DataFrame]:
@@ -256,11 +171,11 @@ def _means(result: Result) -> dict[str, pd.DataFrame]:
         for rule in named(result, "pc_")
     }
     rest = [*["pc_balanced"] * is_uneven(result), *MARKET_FIGURES, *result.settings["metrics"]]
-    labels |= {metric: name(metric) for metric in rest if metric in first}
+    labels |= {metric: name(metric) for metric in rest if metric in first.index}
     whom = "this one crowd"
     if result.population is not None:
         whom = f"{result.provenance['replicates']:,} fresh crowds"
-    table = {"figure": list(labels.values()), whom: [figure(m, *first[m].values()) for m in labels]}
+    table = {"figure": list(labels.values()), whom: [figure(m, *first.loc[m]) for m in labels]}
     columns = {"this one crowd": result.summary["mean"].reindex(labels)}
     if not is_steady(result.settings):
         columns["its last round"] = result.rounds.reindex(columns=labels).ffill().iloc[-1]

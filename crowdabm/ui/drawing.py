@@ -114,7 +114,7 @@ def legend(ax: Axes) -> Axes:
 
 
 def _reveal(ax: Axes, lines: list[Line2D]) -> None:
-    """Thicken a line that a later one would hide, so that it shows on both sides."""
+    """Where a line would hide an earlier one, dash it, and thicken the one beneath."""
     near = 0.01 * np.ptp(ax.get_ylim())
     for number, line in reversed(list(enumerate(lines))):
         own = np.asarray(line.get_xydata())
@@ -127,3 +127,5 @@ def _reveal(ax: Axes, lines: list[Line2D]) -> None:
             if meets.all() or np.count_nonzero(meets[1:] & meets[:-1]) > 0.3 * len(own):
                 line.set_linewidth(max(line.get_linewidth(), above.get_linewidth() + 1.5))
                 line.set_markersize(max(line.get_markersize(), above.get_markersize() + 2))
+                if above.get_linestyle() == "-":
+                    above.set_linestyle((0, (2, 2)))

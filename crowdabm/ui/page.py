@@ -89,12 +89,6 @@ class Page:
         return path
 
 
-def write_page(
-    path: str | Path, title: str, lead: str, sections: Sequence[Section], overwrite: bool = False
-) -> Path:
-    return Page(title, [lead], None, sections).write(path, overwrite)
-
-
 @cache
 def _template() -> Template:
     environment = Environment(loader=PackageLoader("crowdabm.ui"), autoescape=True)

@@ -42,6 +42,16 @@ def test_what_the_commands_on_logs_write_opens(command):
         assert "<table" in html(open_saved(next(folder.glob("*.csv"))))
 
 
+def test_experiments_open_as_their_own_reports(command):
+    space = ("--vary", "task.workers=10,50", "--vary", "payment.max=0.1,0.2", "--jobs", 1)
+    command("optimize", *QUICK, *space, "--target", 0.6, "--replicates", 4, "--out", "o")
+    assert open_saved("o").scenario == ca.Scenario.load("o/best.toml")
+    assert html(open_saved("o")) == Path("o/report.html").read_text("utf-8")
+    command("sweep", *QUICK, *space, "--baseline", "task.workers=50", "--out", "s")
+    assert command("sweep", *QUICK, *space, "--metric", "typo", "--out", "s")[0] == 2
+    assert "differences from task.workers = 50" in html(open_saved("s/report.html"))
+
+
 @pytest.mark.parametrize("name", ["nothing", ".", "empty.csv"])
 def test_anything_else_gets_a_message(tmp_path, name):
     (tmp_path / "empty.csv").touch()

@@ -75,6 +75,8 @@ def run(
     terminal.lead(shown)
     for title, table in digest.tables(result).items():
         terminal.show_table(title, table)
+    for remark in digest.on_estimates(result):
+        terminal.say(remark)
     terminal.close(shown)
     written = "Tables, scenario and answer log" if log else "Tables and scenario"
     terminal.say(f"{written} are in {folder}. Open {report}")

@@ -16,11 +16,8 @@ from crowdabm.ui import digest
 from crowdabm.ui.page import Page, Section, Step
 from crowdabm.ui.plots import run as plots
 from crowdabm.ui.reports.next_step import Plugins, on_scenario
+from crowdabm.ui.reports.run_finding import finding, trouble
 from crowdabm.ui.reports.theory import theory_section
-
-BLANK_SHEETS = (
-    "Estimated skippers include honest workers who skip everything: their sheets are alike."
-)
 
 
 def write_report(result: Result, path: str | Path, overwrite: bool = False) -> Path:
@@ -33,13 +30,13 @@ def page(result: Result, folder: Path | None = None, plugins: Plugins = None) ->
     file = Path(folder or "", "scenario.toml")
     advise = partial(on_scenario, file=file, settings=result.settings, plugins=plugins)
     next_step, sections = advise(_advice(result)), partial(_sections, result, advise)
-    return Page("A simulated market", digest.finding(result), next_step, sections, result.notes)
+    return Page("A simulated market", [*finding(result)], next_step, sections, result.notes)
 
 
 def _advice(result: Result) -> tuple[Any, ...]:
     """The first that applies, and that this scenario allows."""
     with suppress(InputError):  # its plugin may not be loaded
-        if result.population is None and not digest.trouble(result):
+        if result.population is None and not trouble(result):
             return "Get the market's own figures, over fresh crowds.", "run", "--replicates", 20
         for sentence, key, levels in _sweeps(result):
             with suppress(InputError):
@@ -51,7 +48,7 @@ def _advice(result: Result) -> tuple[Any, ...]:
 
 
 def _sweeps(result: Result) -> Iterator[tuple[str, str, list[Any]]]:
-    scenario, wrong, means = result.scenario, digest.trouble(result), result.summary["mean"]
+    scenario, wrong, means = result.scenario, trouble(result), result.summary["mean"]
     if wrong and (budget := scenario.requester.budget) and "collapses" not in wrong:
         yield "See what more money gets done.", "requester.budget", [budget, 3 * budget, False]
     if "skip" in wrong:
@@ -75,11 +72,8 @@ def _sections(result: Result, advise: Callable[..., Step]) -> Iterator[Section]:
     if shown := plots.that_apply(result):
         yield Section("What happened in this one crowd", plots=shown)
     for section in tables[first:]:
-        if (
-            section.title.endswith("made of it")
-            and result.settings["requester"]["estimator"] != "known"
-        ):
-            section.paragraphs = [BLANK_SHEETS]
+        if section.title == digest.ESTIMATES:
+            section.paragraphs = digest.on_estimates(result)
         yield section
     if theory := theory_section(result):
         yield theory

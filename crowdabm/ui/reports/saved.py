@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,6 +12,7 @@ import pandas as pd
 from crowdabm.errors import InputError
 from crowdabm.experiments.designs import name_cell
 from crowdabm.experiments.execution import store
+from crowdabm.experiments.optimize.optimum import Optimum
 from crowdabm.experiments.sweep_result import Sweep
 from crowdabm.results import files
 from crowdabm.results.display import count
@@ -19,7 +21,7 @@ from crowdabm.scenario import paths, toml
 from crowdabm.scenario.schema import Scenario
 from crowdabm.ui import digest
 from crowdabm.ui.page import Page, Section, step
-from crowdabm.ui.reports import run, sweep
+from crowdabm.ui.reports import optimum, run, sweep
 from crowdabm.ui.reports.fusion import SURE
 
 REPORT, ROWS = "report.html", 100
@@ -81,6 +83,9 @@ def _experiment(folder: Path, report: str | None) -> tuple[Page | str, Loader]:
     manifest, study = store.read_manifest(folder), Sweep.load(folder)
     purpose, shown = manifest["question"].get("the purpose"), manifest.get("shown")
     load: Loader = partial(Scenario.from_dict, study.settings)
+    if purpose == "optimize":
+        with suppress(InputError):  # unfinished, or saved before a folder kept the outcome
+            return optimum.page(Optimum.load(folder)), _loader(folder / "best.toml")
     if purpose:
         page = report or _main_table(folder) or sweep.page(study)
         return page, _loader(folder / "best.toml") if purpose == "optimize" else load

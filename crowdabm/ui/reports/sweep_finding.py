@@ -44,7 +44,8 @@ def _design(study: Sweep, table: pd.DataFrame) -> str:
     varied = digest.listed([f"{key} ({span(table[key])})" for key in study.factors], 6)
     what = f"varies {varied}: {len(table):,} cells, each"
     what = what if len(table) > 1 else f"runs {varied or 'one market'}"
-    return f"This sweep {what} on {crowds}. It starts from a market of {digest.market(study.settings)}."
+    market = digest.market(study.settings)
+    return f"This sweep {what} on {crowds}. It starts from a market of {market}."
 
 
 def _troubles(study: Sweep, table: pd.DataFrame) -> Iterator[str]:
