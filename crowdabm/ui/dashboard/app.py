@@ -1,15 +1,17 @@
 """The page: controls at the side, and one of the views. Streamlit runs it after every edit."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from threading import Lock
 
 import streamlit as st
 
-from crowdabm.ui.dashboard import controls, show, views
+from crowdabm.ui.dashboard import controls, log_view, show, views
 from crowdabm.ui.dashboard.draft import Draft, differences, listed
-from crowdabm.ui.dashboard.widgets import bound, button, state, take_input
+from crowdabm.ui.dashboard.widgets import ask, button, state, take_input
 
-OF_THE_SIDEBAR = {
+OF_THE_SIDEBAR: dict[str, Callable[[Draft], None]] = {
     "Run": views.run,
     "Compare": views.compare,
     "Sweep": views.sweep,
@@ -33,28 +35,27 @@ def page(draft: Draft, uploads: Path) -> None:
         show.begin()
         state.status, state.outbox = st.container(key="status").empty(), st.container(gap=None)
 
-    shown = OF_THE_SIDEBAR | {"Open": views.open_}
-    view = asked if (asked := st.query_params.get("view", "")) in shown else "Run"
+    shown = OF_THE_SIDEBAR | {"Open": views.open_, "Log": partial(log_view.show_log, uploads)}
     with st.container(horizontal=True, horizontal_alignment="distribute", key="bar"):
         about = {"options": list(shown), "required": True, "label_visibility": "collapsed"}
-        bound(st.segmented_control, "View", "view", view, views.go, **about)
+        view = ask(st.segmented_control, "View", "view", "Run", **about)
         with st.container(horizontal=True, gap="xsmall", width="content"):
             _actions(draft)
     places = {name: st.container() if name == view else st.empty() for name in shown}
     with places[view], show.faults():  # a place each, or the last view would linger during work
         show.note(*draft.notices, tone="caution")
-        if draft.faults and (view in OF_THE_SIDEBAR or state.get("wanted") == "scenario.toml"):
-            show.note(*draft.faults.values(), tone="fault")
+        show.note(*draft.faults.values(), tone="fault")
+        if draft.faults and view in OF_THE_SIDEBAR:
             show.note("Correct the marked value, or press Undo, which takes back that one alone.")
         else:
             shown[view](draft)
-    state.wanted = None
+    state.wish = None
 
 
 def _actions(draft: Draft) -> None:
     button("Undo", draft.undo, "undo")
     button("Redo", draft.redo, "redo")
     pin = "Pinned" if draft.scenario == draft.pinned else "Pin"
-    button(pin, draft.pin, "keep", key="pin", width=84)
+    button(pin, draft.pin, "keep", key="pin", width=92)
     button("Reset", lambda: draft.adopt(draft.start), "restart_alt")
     show.download("scenario.toml", None if draft.faults else draft.scenario.to_toml)

@@ -212,8 +212,9 @@ def _crowd(draft: Draft, keys: Keys) -> None:
 
 def _new_group(draft: Draft, taken: list[str]) -> None:
     def add(kind: str) -> None:
-        draft.set_kind(name, kind)
-        state.update({"group": name, "new group": ""})
+        if (latest := state["new group"].strip()) not in ("", *taken):
+            draft.set_kind(latest, kind)
+            state.update({"group": latest, "new group": ""})
 
     name = ask(st.text_input, "add a group", "new group", "", placeholder="its name").strip()
     show.note("There is a group of that name already." * (name in taken), tone="mark")

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 from secrets import token_hex
@@ -17,7 +17,7 @@ from jinja2 import Environment, PackageLoader
 
 from crowdabm.errors import InputError
 from crowdabm.results import files
-from crowdabm.ui.dashboard.widgets import button, literal, state
+from crowdabm.ui.dashboard.widgets import state, wanted
 from crowdabm.ui.dashboard.work import Progress
 from crowdabm.ui.page import Page
 
@@ -31,7 +31,15 @@ _TEMPLATES = Environment(loader=PackageLoader("crowdabm.ui.dashboard", "."), aut
 _PIECES: Any = _TEMPLATES.get_template("pieces.html").module
 _DRAWING = Lock()
 """Matplotlib's settings are global, and each rerun of the page has a thread of its own."""
-_kept: dict[Hashable, Any] = {}
+
+
+@dataclass
+class _Slot:
+    made: Any = None
+    making: Lock = field(default_factory=Lock)
+
+
+_kept: dict[Hashable, _Slot] = {}
 
 
 def begin() -> None:
@@ -53,8 +61,7 @@ def report(subject: Hashable, page: Page | str, by_file: Mapping[str, Content | 
     key = ("html", subject)
 
     def whole() -> str:
-        with _DRAWING:
-            return page if isinstance(page, str) else recall(key, page.html)
+        return page if isinstance(page, str) else worked(key, "Drawing", partial(_html, page))
 
     with st.container(horizontal=True, key="downloads"):
         for name, content in by_file.items():
@@ -62,23 +69,21 @@ def report(subject: Hashable, page: Page | str, by_file: Mapping[str, Content | 
                 download(name, content, type="tertiary")
         download("report.html", whole, type="tertiary")
     frame = st.empty()
-    if isinstance(page, Page) and key not in _kept:
+    if isinstance(page, Page) and not _kept.get(key, _Slot()).made:
         with frame:
             _script("frame")(data={"html": replace(page, sections=()).html(), "isWhole": False})
-    html = worked(key, "Drawing the report", lambda _: whole()) if isinstance(page, Page) else page
+    html = whole()
     with frame:
         _script("frame")(data={"html": html, "isWhole": True})
 
 
 def download(name: str, content: Content | Callable[[], Content] | None, **look: Any) -> None:
     """Streamlit's own button would hand over what the page had before the last edit."""
-    asked = partial(state.__setitem__, "wanted", name)
-    button(literal(name), asked, "download", key=f"download-{name}".encode().hex(), **look)
-    if state.get("wanted") == name and content is not None:
+    if wanted(name, "download", **look) and content is not None:
         made = _bytes(content() if callable(content) else content)
         with state.outbox:
             _script("download")(data=name.encode() + b"\0" + made, key=token_hex(8))
-        state.wanted = None
+        state.wish = None
 
 
 def worked(key: Hashable, label: str, job: Callable[[Progress], Made]) -> Made:
@@ -91,20 +96,17 @@ def worked(key: Hashable, label: str, job: Callable[[Progress], Made]) -> Made:
             bar.progress(share, label)
             shown = time.monotonic()
 
-    try:
-        if key not in _kept:
-            progress(0)
-        return recall(key, partial(job, progress))
-    finally:
-        bar.empty()
-
-
-def recall(key: Hashable, make: Callable[[], Made]) -> Made:
-    made = _kept.pop(key, None)
-    _kept[key] = made = make() if made is None else made
+    _kept[key] = slot = _kept.pop(key, None) or _Slot()
     for old in list(_kept)[:-KEPT]:
         _kept.pop(old, None)
-    return made
+    if slot.made is None:
+        progress(0)
+        try:
+            with slot.making:  # an earlier run may still be at it
+                slot.made = job(progress) if slot.made is None else slot.made
+        finally:
+            bar.empty()
+    return slot.made
 
 
 @contextmanager
@@ -122,6 +124,12 @@ def faults() -> Iterator[None]:
 def _script(name: str) -> Any:
     code = Path(__file__).with_name(f"{name}.js").read_text("utf-8")
     return st.components.v2.component(name, js=code)
+
+
+def _html(page: Page, progress: Progress) -> str:
+    with _DRAWING:
+        progress(0.5)  # after a wait, it may no longer be wanted
+        return page.html()
 
 
 def _bytes(content: Content) -> bytes:

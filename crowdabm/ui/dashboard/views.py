@@ -13,7 +13,7 @@ from crowdabm.scenario.schema import Scenario
 from crowdabm.ui import digest
 from crowdabm.ui.dashboard import controls, show, typed, work
 from crowdabm.ui.dashboard.draft import Draft, differences, sweepable
-from crowdabm.ui.dashboard.widgets import ask, bound, button, state
+from crowdabm.ui.dashboard.widgets import ask, bound, state, wanted
 from crowdabm.ui.page import Page, Plot, Section
 from crowdabm.ui.plots import sweep as sweep_plots
 from crowdabm.ui.reports import run as run_report, sweep as sweep_report
@@ -22,19 +22,12 @@ from crowdabm.ui.reports.saved import open_saved
 BASELINE = {work.SIDE: work.PINNED}
 
 
-def go(view: str) -> None:
-    """The view is in the address, so that a reload comes back to it."""
-    st.query_params["view"], state.wanted = view, None
-
-
 def offer(label: str, draft: Draft, scenario: Scenario) -> None:
     """A button that puts the scenario in the sidebar, and runs it."""
-
-    def adopt() -> None:
-        draft.adopt(scenario)
-        go("Run")
-
-    button(label, adopt, type="primary")
+    if wanted(label, type="primary"):
+        state.clicks.append(partial(draft.adopt, scenario))
+        st.query_params["view"], state.wish = "Run", None
+        st.rerun()
 
 
 def run(draft: Draft) -> None:
@@ -94,19 +87,15 @@ def sweep(draft: Draft) -> None:
         hint = "A list, as in 1, 3, 5, or LOW:HIGH:STEP"
         values = ask(st.text_input, "Values", f"values of {key}", usual, help=hint, width=250)
         replicates = _replicates("swept replicates", 5)
-        button("Run sweep", partial(state.update, is_sweeping=True), type="primary")
+        wanted("Run sweep", type="primary")
     asked = ("sweep", scenario.to_toml(), key, values, replicates)
-    if state.get("is_sweeping"):
-        state.is_sweeping = False
+    if state.get("wish"):  # a download too is of what the page now asks for
         job = partial(work.sweep, scenario, key, values, replicates)
         state.last_sweep = asked, show.worked(asked, "Sweeping", job)
     if "last_sweep" not in state:
         show.note("Runs the market in the sidebar at each value, on the same seeds.")
         return
     subject, study = state.last_sweep
-    if subject != asked and state.get("wanted"):  # a download is of what the page now asks for
-        state.is_sweeping = True
-        st.rerun()
     metrics = _metrics(study, "swept metrics")
     page = sweep_report.page(study, metrics)
     if subject != asked:
@@ -133,7 +122,7 @@ def open_(draft: Draft) -> None:
     left, right = st.columns(2)
     with left:
         about = {"options": work.saved(Path()), "index": None, "placeholder": "Choose one"}
-        store = partial(state.__setitem__, "path")
+        store = partial(st.query_params.__setitem__, "path")
         bound(st.selectbox, "In outputs/ and scenarios/", "listed", None, store, **about)
     with right:
         text = ask(st.text_input, "Path", "path", "", placeholder="or type any").strip(" \"'")

@@ -15,6 +15,8 @@ import streamlit as st
 from crowdabm.errors import InputError
 
 state = st.session_state
+IN_THE_ADDRESS = ("view", "path", "step", "reading")
+"""The choices that a reload comes back to."""
 
 
 @dataclass
@@ -65,12 +67,13 @@ def bound(
 
 def ask(widget: Callable[..., Any], label: str, name: str, usual: Any, /, **options: Any) -> Any:
     """A widget for a view's own choice, which the tab remembers while another view is shown."""
-    value = state.get(name, usual)
+    memory: Any = st.query_params if name in IN_THE_ADDRESS else state
+    value = memory.get(name, usual)
     if "options" in options and isinstance(value, list):
         value = [each for each in value if each in options["options"]] or usual
     elif "options" in options and value not in options["options"]:
         value = usual
-    bound(widget, label, name, value, partial(state.__setitem__, name), **options)
+    bound(widget, label, name, value, partial(memory.__setitem__, name), **options)
     return value
 
 
@@ -78,6 +81,14 @@ def button(label: str, act: Callable[[], object], icon: str = "", **options: Any
     """Never disable one: the value that is being typed may be about to enable it."""
     clicked = partial(state.setdefault("clicks", []).append, act)
     st.button(label, on_click=clicked, icon=f":material/{icon}:" if icon else None, **options)
+
+
+def wanted(label: str, icon: str = "", **options: Any) -> bool:
+    """A button for what the page has yet to work out. It stays pressed until a run ends."""
+    wish = st.query_params.get("view"), label
+    key = f"wish for {label}".encode().hex()
+    button(literal(label), partial(state.update, wish=wish), icon, key=key, **options)
+    return state.get("wish") == wish
 
 
 def literal(text: str) -> str:

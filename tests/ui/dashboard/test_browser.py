@@ -8,9 +8,11 @@ import subprocess
 import sys
 from contextlib import ExitStack
 from http.client import HTTPConnection
+from io import StringIO
 from pathlib import Path
 from shutil import which
 
+import pandas as pd
 import pytest
 
 import crowdabm as ca
@@ -267,6 +269,34 @@ def test_the_views(server, tab, expect):
     expect(tab.report).to_have_text("As saved")
     tab.click("Use its scenario")
     expect(tab.heading).to_contain_text("rounds = 3")
+
+    # A log whose column needs naming, from labels to the next batch and a market.
+    market = ca.Scenario().replace({"rounds": 1, "task.per_round": 150, "task.workers": 7})
+    ca.export_log(market.replace({"task.classes": 2, "task.gold": 0}), server.folder)
+    answers = pd.read_csv(server.folder / "answers.csv")[["task", "worker", "label"]]
+    answers.rename(columns={"label": "x"}).assign(y=1).to_csv(
+        log := server.folder / "my log.csv", index=False
+    )
+    tab.click("Log", "radio")
+    uploaders = tab.page.locator("input[type=file]")
+    expect(uploaders).to_have_count(3)
+    uploaders.first.set_input_files(log)
+    expect(tab.alert).to_contain_text(re.compile(r"^\s*my log.csv: .*--column"))
+    tab.box("Options for reading").fill("--column label=x")
+    tab.box("Options for reading").press("Enter")
+    labels = pd.read_csv(tab.download("labels.csv"))
+    assert labels["label"].equals(pd.read_csv(StringIO(ca.fuse(answers).to_csv()))["label"])
+    tab.click("Next batch", "radio")
+    tab.box("Tasks").fill("12")
+    batch = pd.read_csv(tab.download("batch.csv"))
+    assert batch["task"].tolist() == ca.next_tasks(answers, 12)["task"].tolist()
+    uploaders.last.set_input_files(server.folder / "truth.csv")
+    expect(uploaders).to_have_count(1)
+    tab.click("Answers to buy", "radio")
+    expect(tab.report).to_contain_text("90")
+    fitted = ca.Scenario.load(tab.download("fitted.toml"))
+    tab.click("Put its market in the sidebar")
+    assert ca.Scenario.load(tab.download("scenario.toml")) == fitted
 
     # A plugin's kind is offered, and its fault is a message.
     tab.page.get_by_text("Crowd", exact=True).click()
