@@ -8,6 +8,7 @@ import pandas as pd
 import streamlit as st
 
 from crowdabm.experiments.audit import audit as audited
+from crowdabm.experiments.execution.store import MANIFEST
 from crowdabm.experiments.sweep_result import Sweep
 from crowdabm.scenario.schema import Scenario
 from crowdabm.ui import digest
@@ -40,7 +41,7 @@ def run(draft: Draft) -> None:
         "summary.csv": result.summary.reset_index(),
         "population.csv": None if result.population is None else result.population.reset_index(),
     }
-    show.report(subject, run_report.page(result), tables)
+    show.report(subject, replace(run_report.page(result), next_step=None), tables)
 
 
 def compare(draft: Draft) -> None:
@@ -72,7 +73,7 @@ def compare(draft: Draft) -> None:
     page = replace(
         swept,
         title="The sidebar's market against the pinned one",
-        sections=lambda: [*own, *swept.body()],
+        sections=lambda: [*own, *(section for section in swept.body() if not section.plots)],
         next_step=None,
     )
     tables = {"runs.csv": study.runs, "summary.csv": study.summary}
@@ -96,8 +97,11 @@ def sweep(draft: Draft) -> None:
         show.note("Runs the market in the sidebar at each value, on the same seeds.")
         return
     subject, study = state.last_sweep
-    metrics = _metrics(study, "swept metrics")
-    page = sweep_report.page(study, metrics)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        metrics = _metrics(study, "swept metrics")
+        if best := sweep_report.best_scenario(study, metrics[0]):
+            offer("Use the best", draft, best)
+    page = replace(sweep_report.page(study, metrics), next_step=None)
     if subject != asked:
         stale = "The settings have changed since this sweep. Run it again to follow them."
         page = replace(page, finding=[stale, *page.finding])
@@ -132,11 +136,16 @@ def open_(draft: Draft) -> None:
     path = Path(text).expanduser()
     stamps = [file.stat().st_mtime_ns for file in (path, *path.glob("*.*")) if file.exists()]
     saved = show.worked(subject := ("open", path, *stamps), "Opening", lambda _: open_saved(path))
-    if saved.scenario:
-        offer("Use its scenario", draft, saved.scenario)
-    else:
-        show.note(saved.fault and f"Its scenario cannot be run here: {saved.fault}")
-    show.report(subject, saved.page, {file.name: file for file in saved.files})
+    page, metrics = saved.page, []
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        if saved.scenario:
+            offer("Use its scenario", draft, saved.scenario)
+        if (path / MANIFEST).exists():
+            study = show.worked((*subject, "runs"), "Opening", lambda _: Sweep.load(path))
+            metrics = ask(st.multiselect, "Other figures", "other", [], options=study.metrics)
+            page = sweep_report.page(study, metrics) if metrics else page
+    show.note(saved.fault and f"Its scenario cannot be run here: {saved.fault}")
+    show.report((*subject, *metrics), page, {file.name: file for file in saved.files})
 
 
 def _replicates(name: str, usual: int) -> int:
@@ -145,5 +154,8 @@ def _replicates(name: str, usual: int) -> int:
 
 
 def _metrics(study: Sweep, name: str) -> list[str]:
-    usual = [metric for metric in sweep_report.usual_metrics(study) if metric in study.metrics]
+    """The finding is about the first."""
+    if "pc" not in study.metrics:
+        raise InputError(f"No run got a task done. {' '.join(study.notes)}")
+    usual = sweep_report.usual_metrics(study)
     return ask(st.multiselect, "Figures", name, usual, options=study.metrics)
