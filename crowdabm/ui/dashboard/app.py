@@ -35,7 +35,8 @@ def page(draft: Draft, uploads: Path) -> None:
         show.begin()
         state.status, state.outbox = st.container(key="status").empty(), st.container(gap=None)
 
-    shown = dict(OF_THE_SIDEBAR, Open=views.open_, Log=partial(log_view.show_log, uploads))
+    shown = OF_THE_SIDEBAR | {"Open": views.open_}
+    shown["Log"] = partial(log_view.show_log, uploads)
     with st.container(horizontal=True, horizontal_alignment="distribute", key="bar"):
         about = {"options": list(shown), "required": True, "label_visibility": "collapsed"}
         view = ask(st.segmented_control, "View", "view", "Run", **about)

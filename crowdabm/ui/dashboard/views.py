@@ -7,13 +7,14 @@ from pathlib import Path
 import pandas as pd
 import streamlit as st
 
+from crowdabm.errors import InputError
 from crowdabm.experiments.audit import audit as audited
 from crowdabm.experiments.execution.store import MANIFEST
 from crowdabm.experiments.sweep_result import Sweep
 from crowdabm.scenario.schema import Scenario
 from crowdabm.ui import digest
 from crowdabm.ui.dashboard import controls, show, typed, work
-from crowdabm.ui.dashboard.draft import Draft, differences, sweepable
+from crowdabm.ui.dashboard.draft import Draft, differences, listed, sweepable
 from crowdabm.ui.dashboard.widgets import ask, bound, state, wanted
 from crowdabm.ui.page import Page, Plot, Section
 from crowdabm.ui.plots import sweep as sweep_plots
@@ -73,6 +74,7 @@ def compare(draft: Draft) -> None:
     page = replace(
         swept,
         title="The sidebar's market against the pinned one",
+        finding=[f"{swept.finding[0]} Current has {listed(changed)}.", *swept.finding[1:]],
         sections=lambda: [*own, *(section for section in swept.body() if not section.plots)],
         next_step=None,
     )
@@ -100,7 +102,7 @@ def sweep(draft: Draft) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         metrics = _metrics(study, "swept metrics")
         if best := sweep_report.best_scenario(study, metrics[0]):
-            offer("Use the best", draft, best)
+            offer("Use the best", draft, best.replace({"history": scenario.history}))
     page = replace(sweep_report.page(study, metrics), next_step=None)
     if subject != asked:
         stale = "The settings have changed since this sweep. Run it again to follow them."

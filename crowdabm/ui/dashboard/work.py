@@ -18,6 +18,7 @@ from crowdabm.market.model import CrowdMarket
 from crowdabm.market.replicates import usual_count
 from crowdabm.market.run import run as run_market
 from crowdabm.results.display import count
+from crowdabm.results.notes import planned_tasks
 from crowdabm.results.result import Result
 from crowdabm.scenario.limits import stretches
 from crowdabm.scenario.schema import Scenario
@@ -78,6 +79,8 @@ def paired(pinned: Sweep, current: Sweep) -> tuple[Sweep, Sweep]:
         if len(side.failures) or "pc" not in side.metrics:
             raise InputError(f"The {name} settings cannot be compared. {' '.join(side.notes)}")
     runs = _stacked({name: side.runs for name, side in sides.items()})
+    plans = {name: planned_tasks(side.settings) for name, side in sides.items()}
+    runs["tasks_planned"] = runs[SIDE].map(plans)  # so that the report says when few get done
     rounds = _stacked({name: side.rounds for name, side in sides.items()})
     stretch = math.ceil(rounds["round"].max() / STRETCHES)
     rounds["round"] = (rounds["round"].astype(int) - 1) // stretch * stretch + 1

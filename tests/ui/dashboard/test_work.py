@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -6,6 +8,7 @@ import crowdabm as ca
 from crowdabm.experiments import factors
 from crowdabm.ui.dashboard import work
 from crowdabm.ui.dashboard.draft import sweepable
+from crowdabm.ui.reports import sweep
 
 SMALL = ca.Scenario().replace({"rounds": 4, "task.per_round": 50, "requester.compare": []})
 
@@ -51,6 +54,20 @@ def test_a_crowd_of_many_groups_is_compared_group_by_group():
     study, _ = paired(many, many.replace({"payment.min": 0.12, "payment.max": 0.3}), 2)
     gaps = study.compare({"setting": "pinned"}, *(f"pay_{group}" for group in many.crowd))
     assert gaps["difference"].tolist() == pytest.approx([0.1] * 80)
+
+
+@pytest.mark.parametrize(
+    ("changes", "said"),
+    [
+        ({"requester.budget": 150}, r"“current”, only \d\d of 200 tasks get done"),
+        ({"payment.threshold": 0.95}, "“current”, the market collapses"),
+        ({"rounds": 1}, r"highest with “(pinned|current)”: .* at \$[\d.]+ a task"),
+    ],
+)
+def test_a_comparison_says_when_a_low_cost_is_no_saving(changes, said):
+    finding = " ".join(sweep.page(paired(SMALL, SMALL.replace(changes))[0]).finding)
+    assert re.search(said, finding)
+    assert ("no saving" in finding) == ("rounds" not in changes)
 
 
 def test_a_side_that_does_no_work_is_named():
