@@ -2,17 +2,15 @@
 export default function ({ data, parentElement }) {
   const frame = document.createElement("iframe");
   Object.assign(frame, { title: "Report", sandbox: "allow-same-origin", srcdoc: data.html });
-  // While the rest is being drawn, the last report's room is kept, and so the reader's place.
-  const room = window.reportHeight ?? 0;
-  frame.style = `display: block; width: 100%; height: ${room}px; border: 0`;
+  frame.style = "display: block; width: 100%; border: 0";
   frame.onload = () => {
     const page = frame.contentDocument;
     page.documentElement.style.overflowY = "hidden";
     page.body.style = "margin: 0; padding: 0 0 1rem; max-width: none";
     new ResizeObserver(() => {
       const height = page.documentElement.offsetHeight;
-      if (data.isWhole && height) window.reportHeight = height;
-      frame.style.height = `${data.isWhole ? height : Math.max(height, room)}px`;
+      frame.style.height = `${height}px`;
+      if (data.isWhole && height) document.body.style.setProperty("--report", `${height}px`);
     }).observe(page.documentElement);
     page.addEventListener("click", (event) => {
       const link = event.target.closest("a");

@@ -68,7 +68,7 @@ def report(subject: Hashable, page: Page | str, by_file: Mapping[str, Content | 
             if content is not None and name not in ("report.html", "scenario.toml"):
                 download(name, content, type="tertiary")
         download("report.html", whole, type="tertiary")
-    frame = st.empty()
+    frame = st.container(key="report").empty()
     if isinstance(page, Page) and not _kept.get(key, _Slot()).made:
         with frame:
             _script("frame")(data={"html": replace(page, sections=()).html(), "isWhole": False})

@@ -34,7 +34,7 @@ def offer(label: str, draft: Draft, scenario: Scenario) -> None:
 
 def run(draft: Draft) -> None:
     subject = ("run", (scenario := draft.scenario).to_toml())
-    result = show.worked(subject, "Running (a first run compiles)", partial(work.run, scenario))
+    result = show.worked(subject, "Running", partial(work.run, scenario))
     tables = {
         "rounds.csv": result.rounds,
         "workers.csv": result.workers,

@@ -99,7 +99,7 @@ class Tab:
         self.page, self.alert = page, page.get_by_role("alert")
         self.heading, self.report = (
             page.locator(".heading"),
-            page.frame_locator("iframe").locator("body"),
+            page.locator("iframe").first.content_frame.locator("body"),
         )
 
     def box(self, label):
@@ -293,7 +293,7 @@ def test_the_views(server, tab, expect):
     uploaders.last.set_input_files(server.folder / "truth.csv")
     expect(uploaders).to_have_count(1)
     tab.click("Answers to buy", "radio")
-    expect(tab.report).to_contain_text("90")
+    expect(tab.report).to_contain_text("get 90% of tasks right")
     fitted = ca.Scenario.load(tab.download("fitted.toml"))
     tab.click("Put its market in the sidebar")
     assert ca.Scenario.load(tab.download("scenario.toml")) == fitted
