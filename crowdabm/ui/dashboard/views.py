@@ -9,7 +9,7 @@ import streamlit as st
 
 from crowdabm.errors import InputError
 from crowdabm.experiments.audit import audit as audited
-from crowdabm.experiments.execution.store import MANIFEST
+from crowdabm.experiments.execution.store import MANIFEST, read_manifest
 from crowdabm.experiments.sweep_result import Sweep
 from crowdabm.scenario.schema import Scenario
 from crowdabm.ui import digest
@@ -70,11 +70,11 @@ def compare(draft: Draft) -> None:
         plots.append(partial(sweep_plots.lines, by_round, metric, "round"))
         plots.append(partial(sweep_plots.differences, by_round, metric, BASELINE, "round"))
     swept = sweep_report.page(study, metrics, BASELINE)
-    own = [Section("What differs", table=changed), Section("Round by round", plots=plots)]
+    own = [Section("Round by round", plots=plots), Section("What differs", table=changed)]
     page = replace(
         swept,
         title="The sidebar's market against the pinned one",
-        finding=[f"{swept.finding[0]} Current has {listed(changed)}.", *swept.finding[1:]],
+        finding=[swept.finding[0], f"“Current” has {listed(changed)}.", *swept.finding[1:]],
         sections=lambda: [*own, *(section for section in swept.body() if not section.plots)],
         next_step=None,
     )
@@ -144,8 +144,11 @@ def open_(draft: Draft) -> None:
             offer("Use its scenario", draft, saved.scenario)
         if (path / MANIFEST).exists():
             study = show.worked((*subject, "runs"), "Opening", lambda _: Sweep.load(path))
-            metrics = ask(st.multiselect, "Other figures", "other", [], options=study.metrics)
-            page = sweep_report.page(study, metrics) if metrics else page
+            if metrics := ask(
+                st.multiselect, "Other figures", f"of {path}", [], options=study.metrics
+            ):
+                baseline = read_manifest(path).get("shown", {}).get("baseline")
+                page = sweep_report.page(study, metrics, baseline)
     show.note(saved.fault and f"Its scenario cannot be run here: {saved.fault}")
     show.report((*subject, *metrics), page, {file.name: file for file in saved.files})
 

@@ -28,16 +28,18 @@ class _Binding:
 
 
 def take_input() -> None:
+    """A newer run may stop this one at any use of `state`, so each is struck off only when done."""
     for binding in list(state.setdefault("bindings", {}).values()):
         if (held := state.get(binding.key, binding.held)) != binding.held:
-            binding.held = held
             binding.store(held)
+            binding.held = held
     clicks = state.setdefault("clicks", [])
     while clicks:
         try:
-            clicks.pop(0)()
+            clicks[0]()
         except InputError as error:
             st.toast(literal(str(error)))
+        del clicks[0]
 
 
 def bound(

@@ -173,3 +173,12 @@ def test_any_box_takes_any_text_and_marks_it(opened):
         == len(boxes)
         == sum("mark" in html.proto.body for html in page.get("html"))
     )
+
+
+def test_a_tab_that_is_behind_adds_to_the_work_of_another(opened):
+    (first, scenario), (second, _) = opened({}), opened({})
+    draft = second.session_state["draft"] = first.session_state["draft"]
+    control(first, "gold").set_value("5").run()
+    control(second, "rounds").set_value("9").run()
+    assert draft.scenario == scenario.replace({"task.gold": 5, "rounds": 9})
+    assert control(second, "gold").value == "5"
