@@ -27,10 +27,10 @@ def opened(needs, monkeypatch, start):
 
     monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])  # the harness swaps it
 
-    def open_(settings):
+    def open_(settings, draft=None):
         scenario = ca.Scenario.from_dict(settings)
         page = AppTest.from_function(sidebar, default_timeout=60)
-        page.session_state["draft"] = start(scenario)
+        page.session_state["draft"] = draft or start(scenario)
         page.session_state["advanced"] = True
         return page.run(), scenario
 
@@ -176,8 +176,8 @@ def test_any_box_takes_any_text_and_marks_it(opened):
 
 
 def test_a_tab_that_is_behind_adds_to_the_work_of_another(opened):
-    (first, scenario), (second, _) = opened({}), opened({})
-    draft = second.session_state["draft"] = first.session_state["draft"]
+    first, scenario = opened({})
+    second, _ = opened({}, draft := first.session_state["draft"])
     control(first, "gold").set_value("5").run()
     control(second, "rounds").set_value("9").run()
     assert draft.scenario == scenario.replace({"task.gold": 5, "rounds": 9})

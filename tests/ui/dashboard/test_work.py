@@ -67,7 +67,7 @@ def test_a_crowd_of_many_groups_is_compared_group_by_group():
 def test_a_comparison_says_when_a_low_cost_is_no_saving(changes, said):
     finding = " ".join(sweep.page(paired(SMALL, SMALL.replace(changes))[0]).finding)
     assert re.search(said, finding)
-    assert ("no saving" in finding) == ("rounds" not in changes)
+    assert ("not ranked" in finding) == ("rounds" not in changes)
 
 
 def test_a_side_that_does_no_work_is_named():
