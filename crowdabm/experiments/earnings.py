@@ -14,7 +14,7 @@ from crowdabm.market.engine.overrides import overrides_of
 from crowdabm.market.model import CrowdMarket
 from crowdabm.market.workers import ProspectWorker, StrategicWorker
 from crowdabm.rules.payment import PAYMENT_RULES, PeerRule
-from crowdabm.rules.shirking import NO_BANS, PACE, blind_pays
+from crowdabm.rules.shirking import PACE, blind_pays
 from crowdabm.scenario import idle_keys
 from crowdabm.scenario.groups import WORKER_KINDS
 from crowdabm.scenario.schema import Scenario
@@ -53,7 +53,7 @@ def earnings(scenario: Scenario, size: float = 1.0, rational: bool = False) -> E
     model = CrowdMarket(_trial(scenario, size, rational), rng=scenario.seed)
     model.run_model()
     crowd, task, buying = model.crowd, scenario.task, scenario.buying
-    prospects, risk = crowd.offer.prospects, ban_risk(scenario) or NO_BANS
+    prospects, risk = crowd.offer.prospects, ban_risk(scenario)
     unchecked = buying.unchecked(task.questions, task.gold) if buying else 0.0
     diluted = partial(prospects.diluted, unchecked=unchecked)
 

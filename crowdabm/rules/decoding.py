@@ -2,7 +2,17 @@
 
 import numpy as np
 
-from crowdabm.rules.arrays import INDEX, Floats, Ints, Keys, Marks, jitable, kernel, summing_kernel
+from crowdabm.rules.arrays import (
+    INDEX,
+    Floats,
+    Ints,
+    Keys,
+    Marks,
+    Values,
+    jitable,
+    kernel,
+    summing_kernel,
+)
 from crowdabm.rules.codebook import Codebook
 from crowdabm.rules.draws import STRIDE, below, mix
 from crowdabm.rules.sheets import Sheets, in_groups, run_length
@@ -167,13 +177,27 @@ def _best_supported_word(
     return decided
 
 
-@kernel
 def plurality(
     labels: Ints, weights: Floats, start: Ints, order: Ints, options: int, ties: Keys
 ) -> Ints:
     """The option with the most weight, at a cost that ignores the number of options."""
-    decided, support = np.empty(len(ties), INDEX), np.zeros(options + 1)
-    given, every = np.empty(np.diff(start).max(), INDEX), np.arange(1, options + 1).astype(INDEX)
+    decided, every = np.empty(len(ties), INDEX), np.arange(1, options + 1, dtype=INDEX)
+    scratch = np.zeros(options + 1), np.empty((start[1:] - start[:-1]).max(), INDEX), every
+    _plurality(decided, scratch, labels, weights, start, order, ties)
+    return decided
+
+
+@kernel
+def _plurality(
+    decided: Ints,
+    scratch: Values,
+    labels: Ints,
+    weights: Floats,
+    start: Ints,
+    order: Ints,
+    ties: Keys,
+) -> None:
+    (support, given, every), options = scratch, len(scratch[2])
     for task in range(len(ties)):
         count, highest, tie = np.uint64(0), 0.0, ties[task]
         for place in range(start[task], start[task + 1]):
@@ -191,7 +215,6 @@ def plurality(
             if support[label] >= bar and mix(tie + label * STRIDE) >= luckiest:
                 decided[task], luckiest = label - 1, mix(tie + label * STRIDE)
             support[label] = 0.0
-    return decided
 
 
 @kernel
@@ -238,7 +261,7 @@ def highest_in_rows(scores: Floats, ties: Keys) -> Ints:
     return decided
 
 
-@kernel
+@jitable
 def _any_highest(scores: Floats, tie: np.uint64) -> int:
     highest = -np.inf
     for score in scores:

@@ -163,7 +163,7 @@ def run_length(task: Ints, tasks: int) -> int:
 
     A loop over such a run needs no index, so it is compiled to vector instructions.
     """
-    if tasks < 2 or len(task) % tasks:
+    if tasks < 2 or len(task) % tasks or not len(task):
         return 1
     for run in range(len(task) // tasks):
         strays = INDEX(0)
@@ -174,25 +174,25 @@ def run_length(task: Ints, tasks: int) -> int:
     return tasks
 
 
-@kernel
 def in_groups(group: Ints, groups: int) -> tuple[Ints, Ints]:
     """Where each group starts, and the members in order of group."""
+    if run_length(group := read_only(group), groups) > 1:
+        order = np.arange(len(group), dtype=INDEX).reshape(-1, groups).T.ravel()
+        return np.arange(0, len(group) + 1, len(group) // groups, INDEX), order
     start, order = np.zeros(groups + 2, INDEX), np.empty(len(group), INDEX)
-    if run_length(group, groups) > 1:
-        size = len(group) // groups
-        for index in range(groups):
-            start[index + 1] = (index + 1) * size
-            for place in range(size):
-                order[np.uint64(index * size + place)] = place * groups + index
-        return start[:-1], order
-    for index in group:
-        start[index + 2] += 1
-    for index in range(groups):
-        start[index + 2] += start[index + 1]
-    for member, index in enumerate(group):
-        order[start[index + 1]] = member
-        start[index + 1] += 1
+    _sort_by_counting(start, order, group)
     return start[:-1], order
+
+
+@kernel
+def _sort_by_counting(start: Ints, order: Ints, group: Ints) -> None:
+    for member in range(len(group)):
+        start[group[member] + 2] += 1
+    for index in range(2, len(start)):
+        start[index] += start[index - 1]
+    for member in range(len(group)):
+        order[start[group[member] + 1]] = member
+        start[group[member] + 1] += 1
 
 
 def as_votes(marks: Marks, truth: Ints, task: Ints, span: int = 1) -> Marks:

@@ -38,9 +38,9 @@ class BanRisk(NamedTuple):
 NO_BANS = BanRisk(below=0, after=1, gold_each_round=1, rounds=1, comeback=0, honest_comeback=0)
 
 
-def blind_pays(prospects: Prospects, risk: BanRisk | None) -> tuple[Values, Values]:
+def blind_pays(prospects: Prospects, risk: BanRisk) -> tuple[Values, Values]:
     """For `GUESS`, `CONSTANT` and `SKIP`: a sheet's mean pay, and the time that is kept."""
     (guess, skip), (constant,) = prospects.blind_pay([1, 0]), prospects.blind_pay(1, True)
     ways = (1, prospects.chance), (1, prospects.commonest), (0, prospects.chance)
-    kept = [(risk or NO_BANS).time_kept(*way, False) for way in ways]
+    kept = [risk.time_kept(*way, False) for way in ways]
     return np.array([guess, constant, skip]), np.array(kept)

@@ -7,7 +7,7 @@ import numpy as np
 from crowdabm.market.engine.subject import Subject
 from crowdabm.rules.best_response import PeerView, Prospects
 from crowdabm.rules.payment import PaymentRule
-from crowdabm.rules.shirking import BanRisk
+from crowdabm.rules.shirking import NO_BANS, BanRisk
 from crowdabm.scenario.distributions import realise
 from crowdabm.scenario.schema import Scenario
 from crowdabm.scenario.task import Task
@@ -21,7 +21,7 @@ class Offer(NamedTuple):
     payment: PaymentRule
     """Its `terms` are the [payment] table."""
     prospects: Prospects
-    ban_risk: BanRisk | None
+    ban_risk: BanRisk
     number: int
     """Goes up whenever the terms of what a sheet can earn change."""
 
@@ -43,9 +43,9 @@ class Offer(NamedTuple):
         return cls(task, payment, prospects, ban_risk(settings), number)
 
 
-def ban_risk(settings: Scenario) -> BanRisk | None:
+def ban_risk(settings: Scenario) -> BanRisk:
     if not (bans := settings.bans):
-        return None
+        return NO_BANS
     task, crowd = settings.task, max(settings.population, 1)
     exposure = task.gold * settings.sheets(crowd) / crowd, settings.rounds
     return BanRisk(bans.below, bans.after, *exposure, bans.comeback, bans.honest_comeback)

@@ -35,11 +35,10 @@ class StrategicWorker(HonestWorker, kind="strategic"):
         chances = offer.prospects.chances(thresholds, skill)
         diluted, risk = partial(offer.prospects.diluted, unchecked=self.unchecked), offer.ban_risk
         working = diluted(offer.prospects.pay(chances)) / (self.pace * effort)
-        if risk:
-            if crowd.settings.buying:
-                risk = risk._replace(gold_each_round=self._read("gold faced"))
-            answering, right = 1 - chances[0], chances[1 : len(thresholds) + 1].sum(axis=0)
-            working *= risk.time_kept(answering, right / answering.clip(1e-12), True)
+        if crowd.settings.bans and crowd.settings.buying:
+            risk = risk._replace(gold_each_round=self._read("gold faced"))
+        answering, right = 1 - chances[0], chances[1 : len(thresholds) + 1].sum(axis=0)
+        working *= risk.time_kept(answering, right / answering.clip(1e-12), True)
         pays, kept = (each.reshape(3, -1) for each in blind_pays(offer.prospects, risk))
         blind = diluted(pays) * kept
         pace = np.minimum(self.pace, PACE)
