@@ -100,9 +100,8 @@ def _is_clearly_uneven(evidence: MarkedLog) -> bool:
 
 def _tasks_for_experience(evidence: MarkedLog, answers_each: int) -> int:
     """Halfway through the run, a worker has done as much as the author of a typical answer."""
-    done = typical(
-        evidence.by_worker.sum(axis=0)[evidence.log.worker[:: len(evidence.marks) // 9999 + 1]]
-    )
+    authors = evidence.log.worker[:: len(evidence.marks) // 9999 + 1]
+    done = typical(evidence.by_worker.sum(axis=0)[authors])
     return int(np.clip(round(2 * done * CROWD / answers_each / ROUNDS, -2), 1000, 5000))
 
 
@@ -143,11 +142,10 @@ def _crowd(fit: CrowdFit, confidence: StatedConfidence | None) -> Iterator[str]:
     for number, count in enumerate(honest):
         lean, _, accuracy, favourites = fit.honest[number]
         name = f"leaning_{number}" if number else "honest"
-        remark = (
-            f"Where they do not know, they give a favourite option {lean:.0%} of the time."
-            * bool(lean)
+        remark = f"Where they do not know, they give a favourite option {lean:.0%} of the time."
+        yield from group(
+            name, "surveyed" if confidence else "statistical", count, remark * bool(lean)
         )
-        yield from group(name, "surveyed" if confidence else "statistical", count, remark)
         yield from (_spread("accuracy", accuracy, 50), _spread("skip", fit.skip, 50))
         if lean:
             liked = quantiles(favourites, (np.arange(50) + 0.5) / 50)

@@ -184,11 +184,7 @@ def _read_workbook(path: Path, sheet: str | None, check: Check, headless: bool) 
         raise InputError(f"not a workbook that can be read: {error}") from None
     if sheet and sheet not in book:
         raise InputError(f"no sheet {sheet!r}; {nearest(sheet, book)}")
-    book = {
-        name: rows.apply(texts)
-        for name, rows in book.items()
-        if rows.size and sheet in (None, name)
-    }
+    book = {n: rows.apply(texts) for n, rows in book.items() if rows.size and sheet in (None, n)}
     tops = {name: rows.head(HEADER_WITHIN).to_numpy().tolist() for name, rows in book.items()}
     starts = _find_start(tops, check, headless)
     starts = {name: start for name, start in starts.items() if len(start.cells) > 2} or starts
@@ -216,9 +212,7 @@ def _read_text(file: TextIO, name: str, check: Check, headless: bool) -> Frame:
     file.seek(0)
     for _ in range(start.above):
         file.readline()
-    rows = pd.concat(
-        _read_blocks(file, separator, len(start.cells), start.above), ignore_index=True
-    )
+    rows = pd.concat(_read_blocks(file, separator, len(start.cells), start.above))
     return Frame(_below(rows, start, headless), name, separator=separator)
 
 
@@ -238,7 +232,7 @@ def _read_blocks(file: TextIO, separator: str, width: int, above: int) -> Iterat
             file,
             sep=separator,
             names=range(width + 1),
-            dtype=TEXT,
+            dtype=pd.ArrowDtype(pa.large_string()),  # pandas fills this type the fastest
             na_filter=False,
             skip_blank_lines=False,
             skipinitialspace=True,
@@ -246,7 +240,7 @@ def _read_blocks(file: TextIO, separator: str, width: int, above: int) -> Iterat
         ):
             if (filled := block.pop(width) != "").any():
                 raise InputError(f"row {filled.idxmax() + above + 1} {surplus}")
-            yield block
+            yield block.astype(TEXT)
     except pd.errors.ParserError as error:  # its rows are counted from the header
         if line := re.search(r"fields in line (\d+)", str(error)):
             raise InputError(f"row {int(line[1]) + above} {surplus}") from None
