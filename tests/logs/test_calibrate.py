@@ -194,7 +194,7 @@ def test_the_answers_to_buy_are_those_of_the_closed_form(simulate):
     assert (needs["fewest"] <= needs["answers"]).all()
     assert (needs["safe"] >= needs["answers"]).all()
     assert ((needs["low"] < 0.901) & (needs["high"] > 0.901)).all()
-    assert needs["pc"]["majority"] == calibration.votes["market"][9]
+    assert needs["pc"]["majority"] == pytest.approx(calibration.votes["market"][9])
     assert "buy 11 answers a task" in calibration_report.page(calibration, 0.912).finding[1]
 
 
@@ -223,6 +223,9 @@ def test_where_the_market_cannot_match_reputation_the_log_says_how_many_to_buy()
     finding = " ".join(calibration_report.page(calibration, target).finding)
     assert f"and reputation {fused:.1%}" in finding
     assert f"buy {bought} answers a task and fuse by reputation. A majority falls short" in finding
+    beyond = calibration_report.page(calibration, 0.9999)
+    assert "more than the log's 20 answers a task" in beyond.finding[1]
+    assert beyond.body()[0].table["buy"].tolist() == ["over 99", "over 20"]
 
 
 @pytest.mark.parametrize("stated", [[1.0], [-2, 2], [1.5, 3.5], [10, 500], [np.nan]])

@@ -47,7 +47,7 @@ def test_fuse_leads_with_the_finding_of_its_page(command):
     answers, truth = simulate([0.9] * 5 + [0.5] * 2, 300, per_task=7)
     answers.assign(key=answers["task"].map(truth)).to_csv("log.csv", index=False)
     page = report.page(ca.Fusion(ca.read_log("log.csv", columns={"truth": "key"})))
-    assert " ".join(page.finding) in command("fuse", "log.csv", "--column", "truth=key")[1]
+    assert "\n".join(page.finding) in command("fuse", "log.csv", "--column", "truth=key")[1]
     assert f"reputation gets {(ca.fuse(answers)['label'] == truth).mean():.1%}" in page.finding[1]
     assert page.finding[3] == "Stop buying from 2 workers, who gave 29% of the answers."
 

@@ -69,8 +69,8 @@ class Calibration:
         """By rule: the fewest `answers` a task that reach this Pc, and the `pc` that they give.
 
         `low` and `high` bound the real Pc at 95%, given the pilot's size. `fewest` answers may be
-        enough, and `safe` ones are even at `low`. A count is missing where 99 fall short; `pc` is
-        then theirs.
+        enough, and `safe` ones are even at `low`. A count is missing where 99 fall short, or the
+        log's own number if the rule `goes_by_log`; `pc` is then theirs.
         """
         return purchase.answers_to_buy(self.scenario, self._curves, purchase.checked_target(target))
 
@@ -96,7 +96,7 @@ class Calibration:
         if self.evidence.sheet[0] == 1:
             curves["majority"] = purchase.exactly(self.fit, beyond=curves["majority"])
         if self.goes_by_log:
-            curves["reputation"] = purchase.in_log(self.evidence, has, curves["reputation"])
+            curves["reputation"] = purchase.in_log(self.evidence, has)
         return curves
 
     def _market(self, fit: CrowdFit) -> Scenario:

@@ -47,11 +47,8 @@ def exactly(fit: CrowdFit, beyond: Curve) -> Curve:
     return cache(lambda n: float(majority.predicted(fit, [n])[0]) if n <= most else beyond(n))
 
 
-def in_log(evidence: MarkedLog, has: int, beyond: Curve) -> Curve:
-    """That of `reputation` on the log itself, cut to fewer answers than the task `has`.
-
-    With more, the errors shrink as they do along `beyond`.
-    """
+def in_log(evidence: MarkedLog, has: int) -> Curve:
+    """That of `reputation` on the log itself, cut to fewer answers. It ends at those it `has`."""
     log, scored = evidence.log, evidence.held_out
     draws = np.clip(WORK // len(log.item), 1, DRAWS)
     luck = np.random.default_rng(0).random((draws, len(log.item)))
@@ -60,7 +57,7 @@ def in_log(evidence: MarkedLog, has: int, beyond: Curve) -> Curve:
     @cache
     def pc(answers: int) -> float:
         if answers > has:
-            return 1 - (1 - pc(has)) * min((1 - beyond(answers)) / (1 - beyond(has) + 1e-9), 1)
+            return pc(has)
         logs = [log] if answers == has else [log.only(places <= answers) for places in arrivals]
         labels = np.array([Inference(each).verdicts.label[scored] for each in logs])
         return float(np.mean(labels == evidence.truth[scored]))

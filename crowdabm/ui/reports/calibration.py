@@ -46,6 +46,9 @@ def page(calibration: Calibration, target: float = 0.9, scenario: Path | None = 
     """`scenario` is where the fitted one is saved, if it is."""
     evidence, needs = calibration.evidence, calibration.answers_to_buy(target)
     rule = needs.sort_values(["answers", "pc"], ascending=[True, False], kind="stable").index[0]
+    most = dict.fromkeys(needs.index, MOST_ANSWERS)
+    if calibration.goes_by_log:
+        most["reputation"] = min(calibration.scenario.task.workers or 1, MOST_ANSWERS)
     read = (
         f"{what_was_read(evidence.log)} A market was fitted to it, with the help of "
         f"{count(int(evidence.known.sum()), 'true label')}."
@@ -57,7 +60,9 @@ def page(calibration: Calibration, target: float = 0.9, scenario: Path | None = 
         )
 
     def sections() -> Iterator[Section]:
-        yield Section(f"Answers a task to get {100 * target:g}% right", [READING], _needs(needs))
+        yield Section(
+            f"Answers a task to get {100 * target:g}% right", [READING], _needs(needs, most)
+        )
         drawn = [plots.votes, plots.worker_accuracy, plots.question_accuracy]
         drawn += [plots.skipping] * bool(evidence.by_worker[1].any())
         drawn += [plots.confidence] * bool(calibration.confidence)
@@ -67,20 +72,26 @@ def page(calibration: Calibration, target: float = 0.9, scenario: Path | None = 
         yield Section("What the log cannot tell", [unidentified(calibration.confidence)])
         yield Section("The scenario", code=calibration.to_toml())
 
-    answers = int(needs["answers"].fillna(MOST_ANSWERS)[rule])
+    answers = int(needs["answers"].fillna(most[rule])[rule])
     sentence = f"Run the market with {count(answers, 'answer')} a task. Its pay is only a default."
     changes = f"--set=task.workers={answers}", f"--set=requester.fusion={rule}"
     next_step = step(sentence, "run", scenario, *changes) if scenario else None
     notes = [*calibration.notes, *[BY_LOG] * calibration.goes_by_log]
-    finding = [read, *advice(needs, rule, target)]
+    finding = [read, *_advice(needs, rule, target, most[rule])]
     return Page("How many answers to buy", finding, next_step, sections, notes, OWN_TERMS)
 
 
-def advice(needs: pd.DataFrame, rule: str, target: float) -> list[str]:
+def _advice(needs: pd.DataFrame, rule: str, target: float, most: int) -> list[str]:
     """What `answers_to_buy` found for the best rule and for a majority, and how sure that is."""
     answers, fewest, safe = (needs[column][rule] for column in ("answers", "fewest", "safe"))
     goal, plain = f"{100 * target:g}% of tasks right", needs["answers"]["majority"]
     share = spoken("pc", *(needs[column][rule] for column in ("pc", "low", "high")))
+    if pd.isna(answers) and most < MOST_ANSWERS:
+        return [
+            f"It takes more than the log's {count(most, 'answer')} a task to get {goal}, and this "
+            "log cannot tell how many more, or whether any number will do.",
+            f"With {most}, {rule} gets {share}. To see further, buy more for some of the tasks.",
+        ]
     if pd.isna(answers):
         hope = "" if pd.isna(fewest) else f" With luck, {fewest} may do: a larger log would tell."
         return [
@@ -100,8 +111,9 @@ def advice(needs: pd.DataFrame, rule: str, target: float) -> list[str]:
     return [said, f"That should get {share}. {sure}".strip()]
 
 
-def _needs(needs: pd.DataFrame) -> pd.DataFrame:
-    counts = needs[["answers", "fewest", "safe"]].astype("string").fillna(f"over {MOST_ANSWERS}")
+def _needs(needs: pd.DataFrame, most: dict[str, int]) -> pd.DataFrame:
+    counts = needs[["answers", "fewest", "safe"]].astype("string")
+    counts = counts.T.fillna({rule: f"over {answers}" for rule, answers in most.items()}).T
     table = counts.set_axis(["buy", "may do", "safe"], axis=1)
     shares = [figure("pc", row.pc, row.low, row.high) for row in needs.itertuples()]
     table.insert(1, "right then [95% interval]", shares)

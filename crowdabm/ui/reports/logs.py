@@ -1,6 +1,7 @@
 """What the reports on a real log share."""
 
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from crowdabm.logs.log import Log
@@ -46,8 +47,7 @@ def step_on(log: Log, sentence: str, command: str, *more: str) -> Step | None:
     words = [f"--{option}={value}" for option, values in options.items() for value in values]
     words += ["--no-boxes"] * (not asked.boxes)
     words += {True: ["--match-case"], False: ["--ignore-case"], None: []}[asked.match_case]
-    path = str(asked.answers)
-    return step(sentence, command, "./" * path.startswith("-") + path, *words, *more)
+    return step(sentence, command, Path(str(asked.answers)), *words, *more)
 
 
 def show(page: Page, log: Log, saved: str) -> None:
