@@ -64,7 +64,10 @@ def page(
         return Page(title, said, None, closing_sections(study), study.notes)
     shown = with_companions(study, metrics or usual_metrics(study))
     table = standings(study, shown[0])
-    next_step, best = None, best_scenario(study, shown[0])
+    next_step, best = (
+        None,
+        best_scenario(study, table if term(shown[0]).better else standings(study)),
+    )
     if best:
         by = name(_ranking_metric(shown[0]))
         sentence = f"Check the cell with the best {by} on crowds that it has not met."
@@ -75,7 +78,7 @@ def page(
     def sections() -> Iterator[Section]:
         if plots := _plots(study, shown, baseline):
             yield Section("What happened", plots=plots)
-        for heading, rows in tables(study, shown, baseline, PAGE_ROWS).items():
+        for heading, rows in tables(study, shown, baseline, PAGE_ROWS, table).items():
             tones = [TONES.get(standing) for standing in rows.get("standing", ())]
             is_long = heading.startswith("Paired") and len(rows) > 12
             yield Section(heading, table=rows, row_tones=tones, folded=is_long)
@@ -105,17 +108,15 @@ def with_companions(study: Sweep, metrics: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(each for pair in pairs for each in pair))
 
 
-def best_scenario(study: Sweep, metric: str) -> Scenario | None:
+def best_scenario(study: Sweep, ranks: pd.DataFrame) -> Scenario | None:
     """None if no cell is best, or if its scenario needs code that is not loaded."""
-    if "pc" in study.metrics:
-        table = standings(study, _ranking_metric(metric))
-        for cell, levels in table[table["standing"] == "best"].to_dict("index").items():
-            with suppress(InputError):
-                changes = {key: _as_given(levels[key]) for key in study.factors}
-                scenario = Scenario.from_dict(study.settings).replace(changes)
-                if "scale" in study.metrics:
-                    return scenario.scaled(float(study.summarise("scale")["mean"][cell]))
-                return scenario
+    for cell, levels in ranks[ranks["standing"] == "best"].to_dict("index").items():
+        with suppress(InputError):
+            changes = {key: _as_given(levels[key]) for key in study.factors}
+            scenario = Scenario.from_dict(study.settings).replace(changes)
+            if "scale" in study.metrics:
+                return scenario.scaled(float(study.summarise("scale")["mean"][cell]))
+            return scenario
     return None
 
 
@@ -126,13 +127,17 @@ def keep(study: Sweep, metrics: Sequence[str], baseline: Baseline) -> None:
         known = study.check_metrics(metrics) if "pc" in study.metrics else None
         shown = {"metrics": known, "baseline": baseline}
         store.write_manifest(study.folder, (manifest or {}) | {"shown": shown})
-        if best := best_scenario(study, metrics[0]):
+        if known and (best := best_scenario(study, standings(study, _ranking_metric(known[0])))):
             with files.staged(study.folder, BEST) as scratch:
                 (scratch / BEST).write_text(best.to_toml(), encoding="utf-8")
 
 
 def tables(
-    study: Sweep, metrics: Sequence[str], baseline: Baseline, most: int
+    study: Sweep,
+    metrics: Sequence[str],
+    baseline: Baseline,
+    most: int,
+    ranks: pd.DataFrame | None = None,
 ) -> dict[str, pd.DataFrame]:
     """The means and the paired differences by title, each cut to `most` rows."""
     if "pc" not in study.metrics:
@@ -142,7 +147,8 @@ def tables(
         summary = study.summarise(*metrics, *study.metrics)
         columns = {"figure": summary["metric"].map(name), "mean": _intervals(summary, "mean")}
         return {f"Means of {count(len(study.runs), 'run')} [95% interval]": pd.DataFrame(columns)}
-    ranks, chosen, cut = standings(study, metrics[0]), cells.index, ""
+    ranks = standings(study, metrics[0]) if ranks is None else ranks
+    chosen, cut = cells.index, ""
     if len(cells) > most:
         better = term(metrics[0]).better
         chosen = (-better * ranks["mean"]).sort_values(kind="stable").index[:most]
