@@ -50,7 +50,7 @@ def test_a_steady_market_is_asked_seldom_and_never_past_its_end(monkeypatch):
     asked, collect = [], responses.collect
     monkeypatch.setattr(responses, "collect", lambda *a: asked.append(a[1].count) or collect(*a))
     ca.run(market(SMALL))
-    assert asked == [2, 16, 62]
+    assert asked == [2, 8, 32, 38]
 
 
 def test_a_method_that_is_patched_in_mid_run_takes_effect_at_once(monkeypatch):

@@ -33,7 +33,7 @@ class Assignment:
     def to_everyone(cls, roster: Roster, tasks: int) -> Self:
         span = tasks if tasks >= SHORTEST_RUN else 1
         lanes = [(kind, len(lane) * tasks // span) for kind, lane in roster.lanes]
-        task = np.tile(np.arange(tasks, dtype=INDEX), len(roster.rows))
+        task = np.arange(tasks, dtype=INDEX)[None].repeat(len(roster.rows), axis=0).ravel()
         return cls(roster.rows.repeat(tasks), task, span, lanes, everyone=roster)
 
 

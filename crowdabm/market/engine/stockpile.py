@@ -16,7 +16,7 @@ from crowdabm.market.engine.overrides import is_built_in, overrides_of
 from crowdabm.market.engine.tasks import Tasks
 from crowdabm.rules.arrays import Ints, Marks
 
-MOST, GROWTH = 2**17, 8
+MOST, GROWTH = 2**19, 4
 """Responses in stock, and how much further each stock reaches than the last that was used up."""
 
 
@@ -32,7 +32,7 @@ class Stockpile:
     def collect(self, tasks: Tasks, assignment: Assignment) -> tuple[Marks, Ints | None]:
         crowd, roster = self._crowd, assignment.everyone
         most = MOST // (len(assignment.task) * tasks.length)
-        if not roster or most < 2 or "leaked" in tasks.features:
+        if not roster or most < 2 * GROWTH or "leaked" in tasks.features:
             return responses.collect(crowd, tasks, assignment)
         crowd.plans.settle()
         basis = assignment, crowd.edition, [overrides_of(cls) for cls, _ in roster.lanes]

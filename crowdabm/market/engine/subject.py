@@ -1,5 +1,7 @@
 """What is true of the tasks that a [task] table describes, and how workers go wrong on them."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from crowdabm.rules import draws
@@ -64,3 +66,7 @@ class Subject:
     def _deal_gold(self, keys: Keys) -> Ints:
         """Each gold question is like one of the real ones: its answer × questions + that one."""
         return self._gold.draw(draws.uniform(keys, draws.key("gold truth"), self.task.gold))
+
+
+subject_of = lru_cache(maxsize=4)(Subject)
+"""The runs of a sweep share one."""

@@ -12,7 +12,7 @@ from crowdabm.market.engine.crowd import Crowd
 from crowdabm.market.engine.job import Job
 from crowdabm.market.engine.offer import Offer
 from crowdabm.market.engine.peer_play import PeerPlay
-from crowdabm.market.engine.subject import Subject
+from crowdabm.market.engine.subject import subject_of
 from crowdabm.market.engine.tasks import Tasks, Work, difficulty
 from crowdabm.market.keys import guarding_keys
 from crowdabm.market.requester.backlog import Backlog, Bidder
@@ -103,7 +103,7 @@ class Requester(mesa.Agent):
         """Take up new settings. A part whose own settings stand keeps what it has learnt."""
         self._settings, policy = settings, settings.requester
         if not self._subject or self._subject.task != settings.task:
-            self._subject, self._peer_play = Subject(settings.task), None
+            self._subject, self._peer_play = subject_of(settings.task), None
         self.job.settings, hours = settings, settings.labour and settings.labour.hours
         self.backlog = (self.backlog or Backlog()) if hours else None
         self._bidder = (self._bidder or Bidder()) if settings.deadline else None
