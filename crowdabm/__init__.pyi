@@ -3,6 +3,7 @@ from .experiments.audit import Audit as Audit, audit as audit
 from .experiments.experiment_file import read_experiment as read_experiment
 from .experiments.optimize.optimum import Optimum as Optimum, optimize as optimize
 from .experiments.sensitivity import Sensitivity as Sensitivity, sensitivity as sensitivity
+from .experiments.standings import standings as standings
 from .experiments.sweep import FailedRuns as FailedRuns, sweep as sweep
 from .experiments.sweep_result import Sweep as Sweep, SweepInterrupted as SweepInterrupted
 from .logs.buying import NextBatch as NextBatch, next_tasks as next_tasks

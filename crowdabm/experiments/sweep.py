@@ -24,6 +24,7 @@ from crowdabm.experiments.sweep_result import Sweep
 from crowdabm.market.model import CrowdMarket
 from crowdabm.results import intervals
 from crowdabm.rules.arrays import Floats, Ints
+from crowdabm.scenario import paths
 from crowdabm.scenario.schema import Scenario, checked
 from crowdabm.scenario.table import Table
 
@@ -99,6 +100,8 @@ def sweep(
             levels = designs.levels_table(keys, [cell.levels for cell in cells])
             partner = statistics.partners(levels, baseline)
         numbers = runner.enrol(cells)
+        if baseline:
+            runner.ledger.manifest["shown"] = {"baseline": paths.storable(baseline)}
         remarks = [
             f"The designs' column {name!r} names no key, so it is left out." for name in notes
         ]

@@ -178,7 +178,7 @@ def in_groups(group: Ints, groups: int) -> tuple[Ints, Ints]:
     """Where each group starts, and the members in order of group."""
     if run_length(group := read_only(group), groups) > 1:
         order = np.arange(len(group), dtype=INDEX).reshape(-1, groups).T.ravel()
-        return np.arange(0, len(group) + 1, len(group) // groups, INDEX), order
+        return np.arange(0, len(group) + 1, len(group) // groups, dtype=INDEX), order
     start, order = np.zeros(groups + 2, INDEX), np.empty(len(group), INDEX)
     _sort_by_counting(start, order, group)
     return start[:-1], order

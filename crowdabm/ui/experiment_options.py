@@ -15,6 +15,7 @@ from crowdabm.ui import options
 
 if TYPE_CHECKING:
     from crowdabm.experiments.sweep_result import Sweep
+    from crowdabm.ui.page import Page
 
 File = Annotated[
     Path | None,
@@ -97,16 +98,14 @@ def watched(label: str = "Runs") -> Iterator[Callable[[int, int], None]]:
         raise
 
 
-def finish(study: "Sweep", notes: list[str], write_report: Callable[[Path], Path]) -> None:
+def finish(study: "Sweep", page: "Page") -> None:
     """Write the report and say where things are. Failed runs make the exit status 1."""
     from crowdabm.experiments.execution import store
     from crowdabm.ui import terminal
 
-    for note in notes:
-        terminal.say(note, style="yellow")
     assert study.folder
     with interrupts.deferred() as stop, store.claim(study.folder, overwrite=False):
-        report = write_report(study.folder / "report.html")
+        report = page.write(study.folder / "report.html", overwrite=True)
     reused = f" ({study.reused:,} were there already)" if study.reused else ""
     others = f", with {study.others:,} from earlier sweeps" if study.others else ""
     table = study.folder / "runs.csv"

@@ -13,10 +13,10 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 import crowdabm as ca
+from crowdabm.experiments.standings import standings
 from crowdabm.results.notes import planned_tasks
 from crowdabm.ui.reports import run, sweep
 from crowdabm.ui.reports.saved import open_saved
-from crowdabm.ui.reports.standings import standings
 
 T, G = "payment.threshold", "task.gold"
 SMALL = ca.Scenario().replace({"rounds": 4, "task.per_round": 50})

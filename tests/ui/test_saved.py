@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import crowdabm as ca
@@ -57,3 +58,11 @@ def test_anything_else_gets_a_message(tmp_path, name):
     (tmp_path / "empty.csv").touch()
     with pytest.raises(ca.InputError, match=tmp_path.name):
         open_saved(tmp_path / name)
+
+
+def test_a_sweep_from_python_reopens_with_its_baseline(tmp_path):
+    scenario = ca.Scenario().replace({"rounds": 1, "task.per_round": 20})
+    golds = np.arange(1, 4)
+    ca.sweep(scenario, {"task.gold": golds}, 2, baseline={"task.gold": golds[1]}, out=tmp_path)
+    titles = [section.title for section in open_saved(tmp_path).page.body()]
+    assert "Paired differences from task.gold = 2" in titles

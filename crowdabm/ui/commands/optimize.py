@@ -44,6 +44,6 @@ def optimize(
     for title, table in report.tables(result).items():
         terminal.show_table(title, table)
     terminal.close(page)
-    shared.finish(result.sweep, [], lambda path: page.write(path, overwrite=True))
+    shared.finish(result.sweep, page)
     if not result.best:
         raise Exit(1)

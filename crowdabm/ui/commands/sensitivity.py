@@ -41,4 +41,4 @@ def sensitivity(
         if not result.obstacle(metric):
             terminal.show_table(report.heading(metric), report.table(result, metric))
     terminal.close(page)
-    shared.finish(result.sweep, [], lambda path: page.write(path, overwrite=True))
+    shared.finish(result.sweep, page)

@@ -78,4 +78,4 @@ def sweep(
     for title, table in report.tables(study, shown, against, TERMINAL_ROWS).items():
         terminal.show_table(title, table)
     terminal.close(page)
-    shared.finish(study, [], lambda path: page.write(path, overwrite=True))
+    shared.finish(study, page)

@@ -1,28 +1,11 @@
-"""Plots of a sensitivity analysis, and of a search for a design."""
+"""The plot of a search for a design."""
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from crowdabm.experiments.optimize.optimum import Optimum
-from crowdabm.experiments.sensitivity import Sensitivity
-from crowdabm.ui.drawing import axes, colour, in_units, legend, plain
-
-KINDS = {"first": "alone", "total": "with interactions"}
-
-
-def indices(result: Sensitivity, metric: str | None = None, ax: Axes | None = None) -> Axes:
-    """Bars of the first-order and total indices, the largest on top."""
-    metric = metric or result.metric
-    found = result.indices_of(metric).sort_values("total")
-    ax = axes(ax, f"What moves {metric}", "share of the variance, with 95% interval", "")
-    places = np.arange(len(found))
-    for number, (kind, label) in enumerate(KINDS.items()):
-        reach, shift = found[f"{kind}_high"] - found[kind], 0.19 - 0.38 * number
-        ax.barh(places + shift, found[kind], 0.38, xerr=reach, label=label, color=colour(number))
-    ax.set_yticks(places, [plain(name) for name in found.index])
-    ax.grid(False, axis="y")
-    return legend(ax)
+from crowdabm.ui.drawing import axes, colour, in_units, legend
 
 
 def frontier(result: Optimum, ax: Axes | None = None) -> Axes:

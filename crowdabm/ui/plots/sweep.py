@@ -120,7 +120,7 @@ def short_names(keys: Sequence[str]) -> dict[str, str]:
 
 def level_text(level: Any) -> str:
     if isinstance(level, float):
-        return f"{level + 0.0:.6g}"
+        return f"{level:,.0f}" if 1e6 <= level < 1e15 else f"{level + 0.0:.6g}"
     return SWITCHES.get(str(level).lower(), str(level).removesuffix(".0"))
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 
 from crowdabm.errors import InputError
 from crowdabm.experiments.execution import store
+from crowdabm.experiments.standings import standings
 from crowdabm.experiments.sweep_result import Sweep
 from crowdabm.results import files
 from crowdabm.results.display import count
@@ -24,7 +25,6 @@ from crowdabm.ui.page import Page, Plot, Section, Tone
 from crowdabm.ui.plots import sweep as sweep_plots
 from crowdabm.ui.plots.sweep import level_text, short_names
 from crowdabm.ui.reports.next_step import Plugins, on_scenario
-from crowdabm.ui.reports.standings import standings
 from crowdabm.ui.reports.sweep_finding import finding
 
 PAGE_ROWS = 300

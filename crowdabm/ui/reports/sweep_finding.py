@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from crowdabm.experiments.standings import has_keys
 from crowdabm.experiments.sweep_result import Sweep
 from crowdabm.results.display import count
 from crowdabm.results.metrics import term
 from crowdabm.ui import digest
 from crowdabm.ui.glossary import capital, figure, money, name, spoken
 from crowdabm.ui.plots.sweep import level_text, short_names
-from crowdabm.ui.reports.standings import has_keys
 
 NAMED = 6
 """A finding names no more of the tied cells."""

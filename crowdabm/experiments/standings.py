@@ -15,7 +15,7 @@ BESIDE = ["pc", "cost_per_task", "honest_wage"]
 
 
 def standings(study: Sweep, metric: str = "pc") -> pd.DataFrame:
-    """A row per cell: its levels, `runs`, `mean`, `low`, `high`, `standing` and `BESIDE`.
+    """A row per cell: its levels, `runs`, `mean`, `low`, `high`, `standing`, Pc, cost and pay.
 
     The standing is "best", "tied" (paired runs cannot tell it from the best), "behind", or empty
     for a metric that has no better direction. `gap`, `gap_low` and `gap_high` are from the best.
