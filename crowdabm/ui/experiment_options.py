@@ -98,14 +98,15 @@ def watched(label: str = "Runs") -> Iterator[Callable[[int, int], None]]:
         raise
 
 
-def finish(study: "Sweep", page: "Page") -> None:
-    """Write the report and say where things are. Failed runs make the exit status 1."""
+def finish(study: "Sweep", page: "Page", tables: Mapping[str, Any]) -> None:
+    """Write the report, and then print it in short. Failed runs make the exit status 1."""
     from crowdabm.experiments.execution import store
     from crowdabm.ui import terminal
 
     assert study.folder
     with interrupts.deferred() as stop, store.claim(study.folder, overwrite=False):
         report = page.write(study.folder / "report.html", overwrite=True)
+    terminal.summarise(page, tables)
     reused = f" ({study.reused:,} were there already)" if study.reused else ""
     others = f", with {study.others:,} from earlier sweeps" if study.others else ""
     table = study.folder / "runs.csv"

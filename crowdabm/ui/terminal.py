@@ -1,6 +1,6 @@
 """Terminal output. Users' text is never read as markup."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from time import monotonic
 from typing import TYPE_CHECKING
@@ -24,6 +24,18 @@ def _console(stderr: bool = False) -> Console:
 
 def say(text: str, style: str | None = None) -> None:
     _console().print(visible(text), style=style, soft_wrap=True)
+
+
+def summarise(
+    page: "Page", tables: Mapping[str, pd.DataFrame], remarks: Iterable[str] = ()
+) -> None:
+    """The page's finding, these tables by title, and then its notes and next step."""
+    lead(page)
+    for title, table in tables.items():
+        show_table(title, table)
+    for remark in remarks:
+        say(remark)
+    close(page)
 
 
 def lead(page: "Page") -> None:

@@ -34,16 +34,10 @@ def optimize(
     arguments = shared.arguments("optimize", locals(), *own)
 
     from crowdabm.experiments.optimize import optimum
-    from crowdabm.ui import terminal
     from crowdabm.ui.reports import optimum as report
 
     with shared.watched("Designs") as on_progress:
         result = optimum.optimize(**arguments, on_progress=on_progress)
-    page = report.page(result, plugins)
-    terminal.lead(page)
-    for title, table in report.tables(result).items():
-        terminal.show_table(title, table)
-    terminal.close(page)
-    shared.finish(result.sweep, page)
+    shared.finish(result.sweep, report.page(result, plugins), report.tables(result))
     if not result.best:
         raise Exit(1)

@@ -39,7 +39,5 @@ def reproduce(
     exhibits = {name: made[name] for name in EXHIBITS}
     page = papers.page(exhibits, simulator)
     report = papers.write(page, exhibits, simulator, folder)
-    terminal.lead(page)
-    terminal.show_table("What does not reproduce in full", papers.doubts(exhibits))
-    terminal.close(page)
+    terminal.summarise(page, {"What does not reproduce in full": papers.doubts(exhibits)})
     terminal.say(f"The data are in {folder}. For each cause and correction, open {report}")

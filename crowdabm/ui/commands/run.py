@@ -72,12 +72,7 @@ def run(
         result.save(folder, overwrite)
         shown = page(result, folder, plugins)
         report = shown.write(folder / "report.html")
-    terminal.lead(shown)
-    for title, table in digest.tables(result).items():
-        terminal.show_table(title, table)
-    for remark in digest.on_estimates(result):
-        terminal.say(remark)
-    terminal.close(shown)
+    terminal.summarise(shown, digest.tables(result), digest.on_estimates(result))
     written = "Tables, scenario and answer log" if log else "Tables and scenario"
     terminal.say(f"{written} are in {folder}. Open {report}")
     if stop.is_set():

@@ -29,16 +29,11 @@ def sensitivity(
         arguments["metric"] = metrics[0]
 
     from crowdabm.experiments.sensitivity import sensitivity as analyse
-    from crowdabm.ui import terminal
     from crowdabm.ui.reports import sensitivity as report
 
     with shared.watched() as on_progress:
         result = analyse(**arguments, on_progress=on_progress)
     report.keep(result)
-    page = report.page(result, metrics or (), plugins)
-    terminal.lead(page)
-    for metric in metrics or [result.metric]:
-        if not result.obstacle(metric):
-            terminal.show_table(report.heading(metric), report.table(result, metric))
-    terminal.close(page)
-    shared.finish(result.sweep, page)
+    known = (metric for metric in metrics or [result.metric] if not result.obstacle(metric))
+    tables = {report.heading(metric): report.table(result, metric) for metric in known}
+    shared.finish(result.sweep, report.page(result, metrics or (), plugins), tables)

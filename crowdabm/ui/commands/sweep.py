@@ -62,7 +62,6 @@ def sweep(
         arguments["metric"] = metrics[0]
 
     from crowdabm.experiments.sweep import sweep as run_sweep
-    from crowdabm.ui import terminal
     from crowdabm.ui.reports import sweep as report
 
     with shared.watched() as on_progress:
@@ -71,11 +70,7 @@ def sweep(
     shown = report.with_companions(study, shown)
     whole, against = study.with_others(), arguments.get("baseline")
     report.keep(whole, shown, against)
-    page = report.page(whole, shown, against, plugins)
-    terminal.lead(page)
-    if study.others:
-        terminal.say("That counts earlier sweeps' runs in the folder. This one's own are:")
-    for title, table in report.tables(study, shown, against, TERMINAL_ROWS).items():
-        terminal.show_table(title, table)
-    terminal.close(page)
-    shared.finish(study, page)
+    whose = "Of this sweep's runs alone. " * bool(study.others)
+    tables = report.tables(study, shown, against, TERMINAL_ROWS)
+    tables = {whose + title: table for title, table in tables.items()}
+    shared.finish(study, report.page(whole, shown, against, plugins), tables)
