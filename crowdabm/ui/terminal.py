@@ -30,23 +30,13 @@ def summarise(
     page: "Page", tables: Mapping[str, pd.DataFrame], remarks: Iterable[str] = ()
 ) -> None:
     """The page's finding, these tables by title, and then its notes and next step."""
-    lead(page)
+    for sentence in page.finding:
+        say(sentence, style="bold")
+    say("")
     for title, table in tables.items():
         show_table(title, table)
     for remark in remarks:
         say(remark)
-    close(page)
-
-
-def lead(page: "Page") -> None:
-    """Print the finding that the page opens with."""
-    for sentence in page.finding:
-        say(sentence, style="bold")
-    say("")
-
-
-def close(page: "Page") -> None:
-    """Print the page's notes and its next step."""
     for note in page.notes:
         say(note, style="yellow")
     if page.next_step:

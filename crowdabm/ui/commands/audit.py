@@ -31,6 +31,4 @@ def audit(
         *repeated("--plugin", plugins),
     )
     page = Page("An audit", [found.verdict], next_step, notes=found.notes)
-    terminal.lead(page)
-    terminal.show_table("What each strategy earns", digest.strategies(found))
-    terminal.close(page)
+    terminal.summarise(page, {"What each strategy earns": digest.strategies(found)})

@@ -52,10 +52,5 @@ def step_on(log: Log, sentence: str, command: str, *more: str) -> Step | None:
 
 def show(page: Page, log: Log, saved: str) -> None:
     """Print the finding, and the tables that are neither folded nor parts of another section."""
-    terminal.say(log.origin)
-    terminal.lead(page)
-    for section in page.body():
-        if section.table is not None and not section.folded:
-            terminal.show_table(section.title, section.table)
-    terminal.say(saved)
-    terminal.close(page)
+    shown = {s.title: s.table for s in page.body() if s.table is not None and not s.folded}
+    terminal.summarise(page, shown, [log.origin, saved])
