@@ -196,7 +196,7 @@ def test_only_its_owner_gets_in(server):
 
 def test_what_is_typed_runs_and_is_kept(server, tab, expect):
     expect(tab.report.get_by_role("cell", name=NAME, exact=True).first).to_be_visible()
-    assert tab.report.get_by_role("img").first.evaluate("image => image.naturalWidth") > 0
+    expect(tab.report.get_by_role("img").first).not_to_have_js_property("naturalWidth", 0)
 
     # A decimal comma, and a seed too long for a JavaScript number, each with no Enter.
     tab.box("threshold (T)").fill("0,25")
