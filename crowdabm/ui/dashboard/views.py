@@ -10,6 +10,7 @@ import streamlit as st
 from crowdabm.errors import InputError
 from crowdabm.experiments.audit import audit as audited
 from crowdabm.experiments.execution.store import MANIFEST, read_manifest
+from crowdabm.experiments.standings import standings
 from crowdabm.experiments.sweep_result import Sweep
 from crowdabm.scenario.schema import Scenario
 from crowdabm.ui import digest
@@ -101,7 +102,7 @@ def sweep(draft: Draft) -> None:
     subject, study = state.last_sweep
     with st.container(horizontal=True, vertical_alignment="bottom"):
         metrics = _metrics(study, "swept metrics")
-        if best := sweep_report.best_scenario(study, metrics[0]):
+        if best := sweep_report.best_scenario(study, standings(study, metrics[0])):
             offer("Use the best", draft, best.replace({"history": scenario.history}))
     page = replace(sweep_report.page(study, metrics), next_step=None)
     if subject != asked:
