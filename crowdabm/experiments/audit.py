@@ -8,6 +8,7 @@ from typing import ClassVar
 import pandas as pd
 
 from crowdabm.experiments.earnings import TRIAL, Remedy, earnings, golds_to_try, remedies
+from crowdabm.results.display import money
 from crowdabm.rules.payment import PAYMENT_RULES, PeerRule
 from crowdabm.scenario.schema import Scenario, checked
 
@@ -41,13 +42,13 @@ class Audit(pd.DataFrame):
 
     @property
     def verdict(self) -> str:
-        honest, (way, wage) = self["wage"]["honest"], self.cheat
+        honest, way, wage = money(self["wage"]["honest"]), self.cheat[0], money(self.cheat[1])
         bans = ", counting bans" * bool(self.scenario.bans)
         if not self.can_be_gamed:
-            return f"Honest work pays best{bans}: {honest:.3g} an hour, and {way} {wage:.3g}."
+            return f"Honest work pays best{bans}: {honest} an hour, and {way} {wage}."
         return (
-            f"These terms can be gamed: {way} pays {wage:.3g} an hour, and honest work "
-            f"{honest:.3g}. A cheat gains {self.gain:.3g} an hour{bans}."
+            f"These terms can be gamed: {way} pays {wage} an hour, and honest work "
+            f"{honest}. A cheat gains {money(self.gain)} an hour{bans}."
         )
 
     @cached_property
@@ -76,7 +77,7 @@ class Audit(pd.DataFrame):
             yield "A wrong answer costs nothing, so nobody skips."
         for changes, wage in self.remedies:
             keys = " and ".join(f"{key} = {value:g}" for key, value in changes.items())
-            yield f"With {keys}, honest work would pay best, at {wage:.3g} an hour."
+            yield f"With {keys}, honest work would pay best, at {money(wage)} an hour."
         if self.remedies:
             yield "Raising payment.min and payment.max in proportion keeps that order."
         elif self.can_be_gamed:

@@ -7,13 +7,13 @@ from typing import Any
 
 import pandas as pd
 
-from crowdabm.results.display import count
+from crowdabm.results.display import count, figure, money
 from crowdabm.results.notes import borrows_sheets
 from crowdabm.results.result import Result
 from crowdabm.results.steadiness import is_steady
 from crowdabm.scenario import paths
 from crowdabm.scenario.task import Task
-from crowdabm.ui.glossary import figure, money, name
+from crowdabm.ui.glossary import name
 
 CROWD_FIGURES = ("skip_rate", "accuracy", "skippers", "guessers")
 MARKET_FIGURES = (

@@ -1,6 +1,5 @@
-"""How pages write figures and settings, and the words that they must define."""
+"""What pages call figures and settings, and the words that they must define."""
 
-import math
 import re
 from collections.abc import Iterator, Mapping
 
@@ -75,50 +74,6 @@ def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def figure(
-    column: str, mean: float, low: float = math.nan, high: float = math.nan, gap: bool = False
-) -> str:
-    """A value in its unit, with any interval: "78.7% [78.4%, 79.1%]", "$0.250", "+1.2 points".
-
-    A `gap` is a difference between two values. There are enough decimals to tell the ends apart.
-    """
-    if not math.isfinite(mean):
-        return "missing" if math.isnan(mean) else str(mean)
-    unit, values = term(column).unit, [float(mean), float(low), float(high)]
-    if unit == "share":
-        is_bounded = not gap and 0 <= mean <= 1
-        values = [100 * (min(max(each, 0), 1) if is_bounded else each) for each in values]
-    size = max(map(abs, values)) if gap else abs(values[0]) or abs(values[2])
-    digits = 1 if unit == "share" else 2 if not 0 < size < 1 else min(2 - gap - _magnitude(size), 6)
-    if unit != "share" and size >= 1000:
-        digits = 0
-    if 10.0 ** -(digits + 2) < (width := values[2] - values[1]) < math.inf:
-        digits = max(digits, -_magnitude(width))
-    before, after = "$" * (unit == "money"), "%" * (unit == "share" and not gap)
-
-    def text(value: float) -> str:
-        value = round(value, digits)
-        sign = "-" if value < 0 else "+" * (gap and value > 0)
-        return f"{sign}{before}{abs(value):,.{digits}f}{after}"
-
-    centre, lowest, highest = map(text, values)
-    centre += " points" * (unit == "share" and gap)
-    return centre if math.isnan(low) or lowest == highest else f"{centre} [{lowest}, {highest}]"
-
-
-def spoken(
-    column: str, mean: float, low: float = math.nan, high: float = math.nan, gap: bool = False
-) -> str:
-    """`figure`, for a sentence: "78.7% (95% interval 78.4% to 79.1%)"."""
-    return re.sub(
-        r"\[(.+), (.+)]", r"(95% interval \1 to \2)", figure(column, mean, low, high, gap)
-    )
-
-
-def money(amount: float) -> str:
-    return figure("cost", amount)
-
-
 class Definitions:
     """Hands out each word's meaning once: the first time that a text uses it."""
 
@@ -140,7 +95,3 @@ def _pattern(word: str) -> str:
         return r"\$\d"
     spelling = re.escape(word) if len(word) < 3 else f"(?i:{re.escape(word)})s?"
     return rf"(?<![\w./-]){spelling}(?![\w/]|\.\w)"
-
-
-def _magnitude(value: float) -> int:
-    return math.floor(math.log10(value))

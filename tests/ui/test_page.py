@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, strategies as st
 
 import crowdabm as ca
+from crowdabm.results.display import figure
 from crowdabm.results.metrics import Term, term
-from crowdabm.ui.glossary import figure
 from crowdabm.ui.page import Page, Section, step
 from crowdabm.ui.reports import run, sweep
 from tests.markets import market, shipped

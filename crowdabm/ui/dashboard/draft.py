@@ -21,7 +21,7 @@ from crowdabm.scenario.rivals import OWN_TABLES
 from crowdabm.scenario.schema import Scenario
 from crowdabm.scenario.traits import TaskTrait
 from crowdabm.ui.dashboard import typed
-from crowdabm.ui.dashboard.history import Edit, History, Keys, Step, Store
+from crowdabm.ui.dashboard.history import Edit, Keys, Snapshot, Store, Timeline
 
 NUMBER, OBSERVED = "one value", "observed values"
 """The forms of a trait that are not distributions."""
@@ -36,7 +36,9 @@ class Draft:
         self.start = self._read()
         self.store = Store(file or Path())
         start = _written(self.start)
-        self.history = History(start=start, steps=[fresh := Step(settings=start, pinned=start)])
+        self.history = Timeline(
+            start=start, steps=[fresh := Snapshot(settings=start, pinned=start)]
+        )
         notices = []
         if self.store.number > 1:
             notices.append("Another dashboard has this file open, so this one keeps its own work.")
@@ -160,16 +162,16 @@ class Draft:
         self.history.start = new
         if len(moved) or edits:
             pinned = new if now.pinned == old else now.pinned
-            self._record(Step(settings=_written(merged), pinned=pinned))
+            self._record(Snapshot(settings=_written(merged), pinned=pinned))
         if len(moved) and now.settings != old:
             cause = "The file or --set" if self.changes else "The file"
             self.notices = [f"{cause} has changed {listed(moved)}. Undo takes that back."]
 
-    def _record(self, step: Step) -> None:
+    def _record(self, step: Snapshot) -> None:
         self.history.add(step)
         self._show(self.history)
 
-    def _show(self, history: History) -> None:
+    def _show(self, history: Timeline) -> None:
         now = history.now
         try:
             self.scenario, self.pinned = map(Scenario.from_dict, (now.settings, now.pinned))

@@ -27,7 +27,7 @@ class Edit(NamedTuple):
     fault: str = ""
 
 
-class Step(BaseModel):
+class Snapshot(BaseModel):
     model_config = ConfigDict(frozen=True, ser_json_inf_nan="constants")
 
     settings: dict[str, Any]
@@ -36,42 +36,42 @@ class Step(BaseModel):
     held: tuple[Edit, ...] = ()
     """Edits that do not fit the settings, or not yet."""
 
-    def but(self, **changes: Any) -> "Step":
+    def but(self, **changes: Any) -> "Snapshot":
         return self.model_copy(update=changes)
 
-    def without(self, bad: Edit) -> "Step":
+    def without(self, bad: Edit) -> "Snapshot":
         return self.but(held=tuple(edit for edit in self.held if edit[:2] != bad[:2]))
 
 
-class History(BaseModel):
+class Timeline(BaseModel):
     start: dict[str, Any]
     """What the scenario file held when it was last read."""
-    steps: list[Step]
-    undone: list[Step] = []
+    steps: list[Snapshot]
+    undone: list[Snapshot] = []
 
     @property
-    def now(self) -> Step:
+    def now(self) -> Snapshot:
         return self.steps[-1]
 
-    def add(self, step: Step) -> None:
+    def add(self, step: Snapshot) -> None:
         if step != self.now:
             room = min(MOST_STEPS, 1 + MOST_BYTES // len(step.model_dump_json()))
             self.steps, self.undone = [*self.steps[-room:], step], []
 
-    def back(self) -> "History":
+    def back(self) -> "Timeline":
         """Without the last edit that is held, whenever it was made; or else one step back."""
         now, steps = self.now, self.steps[:-1]
         if now.held:
             steps = [same for same, _ in groupby(step.without(now.held[-1]) for step in self.steps)]
         if not steps:
             raise InputError("There is nothing to undo.")
-        return History(start=self.start, steps=steps, undone=[*self.undone, now])
+        return Timeline(start=self.start, steps=steps, undone=[*self.undone, now])
 
-    def forward(self) -> "History":
+    def forward(self) -> "Timeline":
         if not self.undone:
             raise InputError("There is nothing to redo.")
         *undone, step = self.undone
-        return History(start=self.start, steps=[*self.steps, step], undone=undone)
+        return Timeline(start=self.start, steps=[*self.steps, step], undone=undone)
 
 
 class Store:
@@ -95,16 +95,16 @@ class Store:
                 "set XDG_STATE_HOME to a folder of your own"
             ) from None
 
-    def load(self) -> History | None:
+    def load(self) -> Timeline | None:
         if not self.path.exists():
             return None
         with suppress(OSError, ValidationError):
-            if (history := History.model_validate_json(self.path.read_bytes())).steps:
+            if (history := Timeline.model_validate_json(self.path.read_bytes())).steps:
                 return history
         aside = self.path.replace(self.path.with_suffix(f".damaged-{time.time_ns()}"))
         raise InputError(f"Your saved work is damaged, so this is a new start. It is now {aside}")
 
-    def save(self, history: History) -> None:
+    def save(self, history: Timeline) -> None:
         with NamedTemporaryFile(dir=self.path.parent, delete=False) as file:  # its owner's alone
             file.write(history.model_dump_json().encode())
         Path(file.name).replace(self.path)

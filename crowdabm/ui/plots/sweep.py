@@ -13,10 +13,11 @@ from matplotlib.ticker import MaxNLocator
 from crowdabm.errors import InputError, nearest
 from crowdabm.experiments.statistics import partners
 from crowdabm.experiments.sweep_result import Sweep
+from crowdabm.results.display import figure
 from crowdabm.results.intervals import is_pc
 from crowdabm.results.metrics import term
 from crowdabm.ui.drawing import axes, colour, in_units, legend, plain
-from crowdabm.ui.glossary import figure, name, setting, title
+from crowdabm.ui.glossary import name, setting, title
 
 LINES = 8
 """Factors that would make more lines than this are averaged over."""

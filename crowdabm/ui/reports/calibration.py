@@ -11,8 +11,7 @@ from crowdabm.logs.calibrate.calibration import Calibration
 from crowdabm.logs.calibrate.purchase import MOST_ANSWERS
 from crowdabm.logs.calibrate.spreads import Spread
 from crowdabm.logs.calibrate.writing import unidentified
-from crowdabm.results.display import count
-from crowdabm.ui.glossary import figure, spoken
+from crowdabm.results.display import count, figure, spoken
 from crowdabm.ui.page import Page, Section, step
 from crowdabm.ui.plots import calibration as plots
 from crowdabm.ui.reports.logs import TERMS, what_was_read

@@ -13,8 +13,7 @@ from crowdabm.logs.fuse import Fusion, rule_named
 from crowdabm.logs.log import Source
 from crowdabm.logs.names import BLANK
 from crowdabm.results import files
-from crowdabm.results.display import count
-from crowdabm.ui.glossary import spoken
+from crowdabm.results.display import count, spoken
 from crowdabm.ui.page import Page, Section
 from crowdabm.ui.reports.logs import TERMS, step_on, what_was_read
 

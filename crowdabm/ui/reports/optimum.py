@@ -9,11 +9,11 @@ import pandas as pd
 
 from crowdabm.experiments.factors import as_text, describe
 from crowdabm.experiments.optimize.optimum import Optimum
-from crowdabm.results.display import count
+from crowdabm.results.display import count, figure, money, spoken
 from crowdabm.scenario import idle_keys, paths, toml
 from crowdabm.scenario.schema import Scenario
 from crowdabm.ui import digest
-from crowdabm.ui.glossary import figure, money, name, spoken
+from crowdabm.ui.glossary import name
 from crowdabm.ui.page import Page, Section, Step
 from crowdabm.ui.plots.search import frontier
 from crowdabm.ui.reports.next_step import Plugins, on_scenario

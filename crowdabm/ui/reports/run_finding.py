@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import pandas as pd
 
 from crowdabm.results import notes
-from crowdabm.results.display import count
+from crowdabm.results.display import count, figure, money, spoken
 from crowdabm.results.notes import borrows_sheets
 from crowdabm.results.result import Result
 from crowdabm.scenario.rivals import MAIN
 from crowdabm.ui.digest import by_class, headline, is_uneven, market, named, workers_a_round
-from crowdabm.ui.glossary import capital, figure, money, spoken
+from crowdabm.ui.glossary import capital
 
 
 def trouble(result: Result) -> str:

@@ -9,9 +9,10 @@ import pandas as pd
 
 from crowdabm.experiments.factors import Range, describe, pick
 from crowdabm.experiments.sensitivity import CHANCE, Sensitivity
+from crowdabm.results.display import figure, spoken
 from crowdabm.scenario import toml
 from crowdabm.ui import digest
-from crowdabm.ui.glossary import capital, figure, name, spoken
+from crowdabm.ui.glossary import capital, name
 from crowdabm.ui.page import Page, Section, Step
 from crowdabm.ui.plots.sensitivity import KINDS, indices, shares
 from crowdabm.ui.reports.next_step import Plugins, on_scenario

@@ -14,13 +14,13 @@ from crowdabm.experiments.execution import store
 from crowdabm.experiments.standings import standings
 from crowdabm.experiments.sweep_result import Sweep
 from crowdabm.results import files
-from crowdabm.results.display import count
+from crowdabm.results.display import count, figure
 from crowdabm.results.metrics import term
 from crowdabm.rules.settings import settings_of
 from crowdabm.scenario import toml
 from crowdabm.scenario.groups import WORKER_KINDS
 from crowdabm.scenario.schema import Scenario
-from crowdabm.ui.glossary import capital, figure, name
+from crowdabm.ui.glossary import capital, name
 from crowdabm.ui.page import Page, Plot, Section, Tone
 from crowdabm.ui.plots import sweep as sweep_plots
 from crowdabm.ui.plots.sweep import level_text, short_names

@@ -8,10 +8,10 @@ import pandas as pd
 
 from crowdabm.experiments.standings import has_keys
 from crowdabm.experiments.sweep_result import Sweep
-from crowdabm.results.display import count
+from crowdabm.results.display import count, figure, money, spoken
 from crowdabm.results.metrics import term
 from crowdabm.ui import digest
-from crowdabm.ui.glossary import capital, figure, money, name, spoken
+from crowdabm.ui.glossary import capital, name
 from crowdabm.ui.plots.sweep import level_text, short_names
 
 NAMED = 6

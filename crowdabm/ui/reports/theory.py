@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from crowdabm.errors import InputError
+from crowdabm.results.display import figure
 from crowdabm.results.result import Result
 from crowdabm.rules.estimation import Estimate
 from crowdabm.rules.theory.formulas import (
@@ -21,7 +22,6 @@ from crowdabm.rules.theory.formulas import (
 from crowdabm.scenario.groups import Group
 from crowdabm.scenario.schema import Scenario
 from crowdabm.ui.digest import named
-from crowdabm.ui.glossary import figure
 from crowdabm.ui.page import Section
 
 FREE = {
