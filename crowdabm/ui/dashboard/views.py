@@ -43,7 +43,13 @@ def run(draft: Draft) -> None:
         "summary.csv": result.summary.reset_index(),
         "population.csv": None if result.population is None else result.population.reset_index(),
     }
-    show.report(subject, replace(run_report.page(result), next_step=None), tables)
+    page = run_report.page(result)
+
+    def plots_first() -> list[Section]:
+        """So that an edit's effect is in sight."""
+        return sorted(page.body(), key=lambda section: not section.plots)
+
+    show.report(subject, replace(page, next_step=None, sections=plots_first), tables)
 
 
 def compare(draft: Draft) -> None:
