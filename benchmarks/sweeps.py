@@ -40,12 +40,13 @@ def timed_sweep(runs, jobs):
 
 def against_mesa():
     timed_sweep(1, 1)
-    for jobs in (1, 2):
+    # Ours go first: `batch_run` leaves a thread behind, and with one a sweep may not fork.
+    for jobs, ours in {jobs: timed_sweep(1000, jobs) for jobs in (1, 2)}.items():
         part, start = 30 * jobs, perf_counter()
         mesa.batch_run(
             MesaRun, {"replicate": range(part)}, number_processes=jobs, display_progress=False
         )
-        theirs, ours = (perf_counter() - start) * 1000 / part, timed_sweep(1000, jobs)
+        theirs = (perf_counter() - start) * 1000 / part
         print(
             f"1,000 runs, {jobs} process(es): {ours:.1f} s; batch_run {theirs:.0f} s "
             f"(from {part} runs); {theirs / ours:.0f}x"

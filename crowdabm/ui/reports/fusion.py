@@ -103,7 +103,7 @@ def _to_drop(workers: pd.DataFrame) -> Section:
     busiest = workers[workers["drop"]].nlargest(LISTED, "answers")
     table = {
         "answers": busiest["answers"].map("{:,}".format),
-        "right": busiest["accuracy"].map("{:.0%}".format, "ignore").fillna("unknown"),
+        "right": ["unknown" if pd.isna(each) else f"{each:.0%}" for each in busiest["accuracy"]],
         "why": np.where(busiest["spammer"] > 0.5, "likely spammer", "weak"),
     }
     return Section("The busiest of those to drop", table=pd.DataFrame(table).reset_index())
