@@ -31,7 +31,7 @@ def commands(size):
         "audit": f"audit --set crowd.honest.count={500 * size}",
         "fuse": f"fuse {log}",
         "next": f"next log{size}/answers.csv --count 500",
-        "replay": f"replay {log} --orders {size}",
+        "replay": f"replay {log} --orders 1",
         "calibrate": f"calibrate {log}",
     }
 

@@ -111,10 +111,8 @@ def audit(scenario: Scenario | None = None) -> Audit:
         rational = earnings(scenario, rational=True)
     rows = pd.concat([found.table, rational.table.loc[["honest"]].rename({"honest": "rational"})])
     best = (rows["wage"] * rows["kept"]).round(9).idxmax()
-    cheat, named = (
-        found.worth.drop("honest").round(9).idxmax(),
-        ["honest", "skip", "guess", "constant"],
-    )
+    cheat = found.worth.drop("honest").round(9).idxmax()
+    named = ["honest", "skip", "guess", "constant"]
     shown = rows.loc[[*named, best]].set_axis([*named, "best"]).rename_axis("strategy")
     result = Audit(shown if scenario.bans else shown.drop(columns="kept"))
     result.scenario, result.gain = scenario, float(-found.lead)

@@ -55,10 +55,8 @@ class Workforce:
         # A user's code may hold connections, or libraries, that do not survive a fork.
         may_fork = jobs > 1 and code.is_built_in and is_small and pools.ForkedPool.is_safe()
         worth = FORK_SECONDS if may_fork else POOL_SECONDS
-        least = fmean(
-            cell.rounds * (5e-5 + 2e-9 * cell.responses) for cell in cells
-        )  # a run's seconds
-        ahead = max(least * (1 if may_fork else len(dispatch)), self._seconds_here / 2)
+        seconds_each = fmean(cell.rounds * (5e-5 + 2e-9 * cell.responses) for cell in cells)
+        ahead = max(seconds_each * (1 if may_fork else len(dispatch)), self._seconds_here / 2)
         isolate = self._jobs and not code.is_built_in
         while dispatch and not self._stop.is_set():
             if jobs > 1 and (isolate or (ahead > worth and len(dispatch) > 1)):

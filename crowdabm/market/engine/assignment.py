@@ -81,14 +81,11 @@ class Assigner:
         ends = list(accumulate(len(lane) for _, lane in self.roster.lanes))
         if len(rows) < 8 * len(places):  # counting is quicker, until the pool dwarfs the sheets
             start, order = in_groups(places, len(rows))
-            places, tasks, ends = (
-                look_up(places, order),
-                look_up(tasks, order),
-                start[ends].tolist(),
-            )
+            places, tasks = look_up(places, order), look_up(tasks, order)
+            ends = start[ends].tolist()
         else:
             sheets = np.sort(places.astype(np.int64) << 32 | tasks)
-            places, tasks = (sheets >> 32).astype(INDEX), sheets
+            places, tasks = (sheets >> 32).astype(INDEX), sheets.astype(INDEX)
             ends = places.searchsorted(np.array(ends, INDEX)).tolist()
         sizes = (end - start for start, end in pairwise([0, *ends]))
         lanes = [(cls, size) for (cls, _), size in zip(self.roster.lanes, sizes, strict=True)]

@@ -95,13 +95,9 @@ class LabourSupply:
 
     def _stay_if_worth_it(self) -> None:
         crowd, columns, rows = self._crowd, self._crowd.columns, self._crowd.present
-        was_active, worth_it = (
-            columns["active"][rows],
-            self._worth_it(rows, columns["expected pay"][rows]),
-        )
-        active = columns["allowed"][rows] & np.where(
-            columns["is informed"][rows], worth_it, was_active
-        )
+        was_active, is_informed = columns["active"][rows], columns["is informed"][rows]
+        worth_it = self._worth_it(rows, columns["expected pay"][rows])
+        active = columns["allowed"][rows] & np.where(is_informed, worth_it, was_active)
         if (active != was_active).any():
             crowd.write("active", rows, active)
 

@@ -53,11 +53,8 @@ class Bidder:
         """A round in which nothing was finished has no `delay`, and counts as late."""
         miss = 1.0 if math.isnan(delay) else _within(math.log(delay / deadline.delay), 1.0)
         self._boldness = min(max(self._boldness * (0.5 if miss * self._miss < 0 else 1.2), 0.05), 1)
-        step, reach, self._miss = (
-            deadline.step * self._boldness * miss,
-            math.log(deadline.most),
-            miss,
-        )
+        step, reach = deadline.step * self._boldness * miss, math.log(deadline.most)
+        self._miss = miss
         self._settled = _within(self._settled + step, reach)
         self.scale = math.exp(_within(self._settled + DAMPING * step, reach))
 

@@ -103,10 +103,8 @@ class Waves:
 
     def deal(self, start: Ints, end: Ints, room: Ints | None) -> Assignment | None:
         """`room` is the sheets that each of the roster has time for. None if nobody has any."""
-        key, room = (
-            self._keys[0] ^ draws.key("dealing"),
-            None if room is None else room[self._places],
-        )
+        key = self._keys[0] ^ draws.key("dealing")
+        room = None if room is None else room[self._places]
         workers, tasks = self._dealer.deal(start, end, key, room)
         if not len(tasks):
             return None

@@ -70,10 +70,8 @@ class KnowingWorker(Worker):
             return luck < confidence
         if question.options == 2:
             return (luck < confidence) != question.feature("misleading")
-        misleading, accident = (
-            question.fact("misleading"),
-            (1 - confidence) / (question.options - 1),
-        )
+        misleading = question.fact("misleading")
+        accident = (1 - confidence) / (question.options - 1)
         return (~misleading & (luck < confidence)) | (misleading & (luck >= 1 - accident))
 
     def _impression(self, insight: Values) -> Values:

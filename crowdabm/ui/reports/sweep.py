@@ -64,10 +64,8 @@ def page(
         return Page(title, said, None, closing_sections(study), study.notes)
     shown = with_companions(study, metrics or usual_metrics(study))
     table = standings(study, shown[0])
-    next_step, best = (
-        None,
-        best_scenario(study, table if term(shown[0]).better else standings(study)),
-    )
+    next_step = None
+    best = best_scenario(study, table if term(shown[0]).better else standings(study))
     if best:
         by = name(_ranking_metric(shown[0]))
         sentence = f"Check the cell with the best {by} on crowds that it has not met."
