@@ -35,7 +35,8 @@ def workers_table(crowd: Crowd, finished: int) -> pd.DataFrame:
     if crowd.has_rivals:
         table["works_for"] = _names_of_jobs(crowd, crowd["at job"]).where(table["active"])
     for trait in dict.fromkeys(name for cls in crowd.classes for name in settings_of(cls)):
-        table[trait] = np.where(_has(crowd, trait, everyone), crowd[trait], np.nan)
+        table[trait] = crowd[trait].copy()
+        table[trait][~_has(crowd, trait, everyone)] = np.nan
     chooses = np.array([issubclass(cls, ProspectWorker) for cls in crowd.classes])[crowd["class"]]
     table["threshold"] = np.where(chooses, crowd["threshold"], np.nan)
     for number, cls in enumerate(crowd.classes):

@@ -141,3 +141,10 @@ def test_reputation_withstands_a_third_of_cheats(kind):
     honest = shipped("paper", rules | {"crowd.skippers.count": 0, "crowd.guessers.count": 0})
     attacked = honest.replace({"crowd.cheats": {"kind": kind, "count": 15}})
     assert ca.run(attacked).rounds["pc"].mean() > ca.run(honest).rounds["pc"].mean() - 0.02
+
+
+def test_a_comeback_switches_on_no_trait_that_nobody_has():
+    model = ca.CrowdMarket(market({"bans": {"comeback": 1}, "crowd.spammers.strategy": "guess"}))
+    model.run_model()
+    assert model.result().rounds["comebacks"].sum() > 0
+    assert model.crowd.varied.isdisjoint({"lean", "overconfidence", "confidence_noise"})

@@ -67,10 +67,9 @@ class BanList:
         for (group, number), former in alike.items():
             cls, first = crowd.classes[number], len(crowd)
             crowd.recruit(list(crowd.groups)[group], len(former), cls)
-            for trait in settings_of(cls):
-                crowd.write(
-                    trait, np.arange(first, first + len(former)), crowd.columns[trait][former]
-                )
+            rows = np.arange(first, first + len(former))
+            for trait in crowd.varied & settings_of(cls).keys():  # the rest are 0 for everyone
+                crowd.write(trait, rows, crowd.columns[trait][former])
         return len(returning)
 
 
