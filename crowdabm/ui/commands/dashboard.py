@@ -1,3 +1,5 @@
+import os
+import sys
 from typing import Annotated
 
 from typer import Option
@@ -26,6 +28,9 @@ def dashboard(
 
     with server.listen(port) as listener:
         server.serve(listener, Draft(file, options.parse_changes(changes)))
+    # A page's thread may still be drawing, and Python's own exit would then abort the process.
+    sys.stdout.flush()
+    os._exit(0)
 
 
 def _streamlit_version() -> tuple[int, ...]:
