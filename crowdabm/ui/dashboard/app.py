@@ -50,7 +50,7 @@ def page(draft: Draft, uploads: Path) -> None:
             show.note("Correct the marked value, or press Undo, which takes back that one alone.")
         else:
             shown[view](draft)
-    state.wish = None
+    state.wish = state.offer = None
 
 
 def _actions(draft: Draft) -> None:

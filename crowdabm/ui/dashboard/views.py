@@ -27,9 +27,9 @@ BASELINE = {work.SIDE: work.PINNED}
 
 def offer(label: str, draft: Draft, scenario: Scenario) -> None:
     """A button that puts the scenario in the sidebar, and runs it."""
-    if wanted(label, type="primary"):
+    if wanted(label, slot="offer", type="primary"):
         state.clicks.append(partial(draft.adopt, scenario))
-        st.query_params["view"], state.wish = "Run", None
+        st.query_params["view"], state.offer = "Run", None
         st.rerun()
 
 
@@ -99,7 +99,7 @@ def sweep(draft: Draft) -> None:
         replicates = _replicates("swept replicates", 5)
         wanted("Run sweep", type="primary")
     asked = ("sweep", scenario.to_toml(), key, values, replicates)
-    if state.get("wish"):  # a download too is of what the page now asks for
+    if state.get("wish") or state.get("offer"):  # each is of what the page now asks for
         job = partial(work.sweep, scenario, key, values, replicates)
         state.last_sweep = asked, show.worked(asked, "Sweeping", job)
     if "last_sweep" not in state:

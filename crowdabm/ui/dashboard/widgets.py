@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import partial
+from inspect import signature
 from secrets import token_hex
 from typing import Any
 
@@ -60,11 +61,19 @@ def bound(
     binding = bindings.get((widget.__name__, name))
     if not binding or binding.key not in state or means(binding.held) != means(value):
         binding = bindings[widget.__name__, name] = _Binding(token_hex(8), value, store)
-        state[binding.key] = value
     binding.store = store
     if options.get("help"):
         options["help"] = literal(options["help"])
-    widget(label, key=binding.key, **options)
+    widget(label, key=binding.key, **options | _starting_at(binding.held, widget, options))
+
+
+def _starting_at(value: Any, widget: Callable[..., Any], options: dict[str, Any]) -> dict[str, Any]:
+    """Not through `state`: a value put there by a run that is then stopped is never sent."""
+    parameters = signature(widget).parameters
+    if "index" not in parameters:
+        return {"default" if "default" in parameters else "value": value}
+    choices = list(options["options"])
+    return {"index": choices.index(value) if value in choices else None}
 
 
 def ask(widget: Callable[..., Any], label: str, name: str, usual: Any, /, **options: Any) -> Any:
@@ -85,12 +94,14 @@ def button(label: str, act: Callable[[], object], icon: str = "", **options: Any
     st.button(label, on_click=clicked, icon=f":material/{icon}:" if icon else None, **options)
 
 
-def wanted(label: str, icon: str = "", **options: Any) -> bool:
-    """A button for what the page has yet to work out. It stays pressed until a run ends."""
-    wish = st.query_params.get("view"), label
+def wanted(label: str, icon: str = "", slot: str = "wish", **options: Any) -> bool:
+    """A button for what the page has yet to work out. It stays pressed until a run ends.
+
+    One in the slot "offer" changes the market, so a later "wish" waits for it.
+    """
     key = f"wish for {label}".encode().hex()
-    button(literal(label), partial(state.update, wish=wish), icon, key=key, **options)
-    return state.get("wish") == wish
+    button(literal(label), partial(state.__setitem__, slot, label), icon, key=key, **options)
+    return state.get(slot) == label and (slot == "offer" or not state.get("offer"))
 
 
 def literal(text: str) -> str:

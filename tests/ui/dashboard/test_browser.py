@@ -296,6 +296,7 @@ def test_the_views(server, tab, expect):
     expect(tab.report).to_contain_text("get 90% of tasks right")
     fitted = ca.Scenario.load(tab.download("fitted.toml"))
     tab.click("Put its market in the sidebar")
+    expect(tab.report).to_contain_text("Means over rounds")
     assert ca.Scenario.load(tab.download("scenario.toml")) == fitted
 
     # A plugin's kind is offered, and its fault is a message.
