@@ -75,7 +75,7 @@ class NextBatch:
             "preferred": shares * len(shares) > 1 + 1e-9,
             "share": shares,
             "accuracy": np.where(skills.answers > 0, skills.accuracy, np.nan),
-            "answers": np.bincount(self.log.worker[self.log.label != BLANK], minlength=len(shares)),
+            "answers": self.log.by_worker(self.log.label != BLANK),
         }
         best_first = np.argsort(-self.merit, kind="stable")
         return pd.DataFrame(columns).take(best_first).reset_index(drop=True)
@@ -95,8 +95,7 @@ class NextBatch:
     @property
     def gain_from_anyone(self) -> float:
         """The batch's gain if the workers take part as they have so far."""
-        usual = np.bincount(self.log.worker, minlength=len(self.log.workers)) / len(self.log.worker)
-        return float(self._gains(usual).sum())
+        return float(self._gains(self.log.by_worker() / len(self.log.worker)).sum())
 
     @cached_property
     def ranking(self) -> Ints:
@@ -109,8 +108,7 @@ class NextBatch:
     @cached_property
     def merit(self) -> Floats:
         skills, log = self._skills, self.log
-        asked = np.bincount(log.worker, minlength=len(log.workers))
-        answering = (np.bincount(log.worker, log.label != BLANK, len(asked)) + 1) / (asked + 1)
+        answering = (log.by_worker(log.label != BLANK) + 1) / (log.by_worker() + 1)
         # A job that is soon over cannot repay the trial of little-known workers.
         return policy.merit(skills.accuracy, np.inf, skills.luck, answering)
 

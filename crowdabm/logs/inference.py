@@ -39,7 +39,7 @@ class Inference:
         """By item: whether its probability rests on enough gold."""
         self.on_gold = np.zeros(0, bool)
         """Whether each gold item would have got the right label from its answers alone."""
-        self.options = np.full(len(log.gold), max(len(log.labels), 2))
+        self.options = np.full(len(log.gold), log.options)
         """By item: the labels that it might have."""
         self.fits = [self._infer(part) for part in parts(log)]
 

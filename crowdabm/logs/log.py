@@ -91,14 +91,24 @@ class Log:
     notes: list[str] = field(default_factory=list)
     """What was left out or merged in reading, and why."""
 
+    @property
+    def options(self) -> int:
+        """A log with one label still has another, which nobody gave."""
+        return max(len(self.labels), 2)
+
+    def by_worker(self, rows: Bools | None = None) -> Ints:
+        """How many of these responses, or of all, each worker gave."""
+        chosen = self.worker if rows is None else self.worker.compress(rows)
+        return np.bincount(chosen, minlength=len(self.workers))
+
     def votes(self, weights: Floats | None = None) -> csr_array:
         """(items, labels): the answers, or the sum of their workers' `weights`."""
-        rows = self.label != BLANK
-        each = np.ones(rows.sum(), np.int32) if weights is None else weights[self.worker[rows]]
-        shape = len(self.gold), max(len(self.labels), 2)
-        return csr_array((each, (self.item[rows], self.label[rows])), shape)
+        given = self.only(self.label != BLANK)
+        each = np.ones(len(given.item), np.int32) if weights is None else weights.take(given.worker)
+        return csr_array((each, (given.item, given.label)), (len(self.gold), self.options))
 
     def only(self, rows: Bools) -> "Log":
         """With these responses alone, and neither confidence nor truth."""
-        item, worker, label = self.item[rows], self.worker[rows], self.label[rows]
+        kept = np.flatnonzero(rows)  # several times as quick as three masks
+        item, worker, label = self.item.take(kept), self.worker.take(kept), self.label.take(kept)
         return replace(self, item=item, worker=worker, label=label, confidence=None, truth=None)

@@ -88,6 +88,15 @@ def _in_order(keys: Text, text: Text) -> tuple[Ints, Text]:
     return order.to_numpy().astype(np.int64), keys.take(order)
 
 
+def renumber(numbers: Ints, size: int) -> tuple[Ints, Ints]:
+    """Each one's place among the numbers below `size` that occur, and those. `BLANK` stays."""
+    occurs = np.zeros(size + 1, bool)
+    occurs[numbers] = True
+    places = occurs.cumsum(dtype=np.int32) - 1
+    places[BLANK] = BLANK
+    return places.take(numbers), np.flatnonzero(occurs[:BLANK])
+
+
 def texts(column: pd.Series) -> pd.Series:
     """Cells of any type as text. A gap is empty."""
     return pd.Series(pd.arrays.ArrowStringArray(as_text(column)), column.index, copy=False)

@@ -9,8 +9,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from crowdabm.logs.log import Log
-from crowdabm.logs.names import BLANK
-from crowdabm.rules.arrays import Bools, Floats, Ints, Keys, kernel
+from crowdabm.logs.names import BLANK, renumber
+from crowdabm.rules.arrays import INDEX, Bools, Floats, Ints, Keys, kernel
 from crowdabm.rules.draws import below, mix
 from crowdabm.rules.fusion.dawid_skene.answers import (
     CLOSE,
@@ -81,7 +81,7 @@ class Part(NamedTuple):
 
 def parts(log: Log) -> Iterator[Part]:
     """Questions that have no label in common, such as age and colour, are fused apart."""
-    answered = np.flatnonzero(log.label != BLANK).astype(np.int32)
+    answered = np.flatnonzero(log.label != BLANK)
     if not len(answered):
         return
     families = [answered]
@@ -97,14 +97,14 @@ def parts(log: Log) -> Iterator[Part]:
 
 
 def _part(log: Log, rows: Ints) -> Part:
-    item, items = pd.factorize(log.item[rows])
-    worker, workers = pd.factorize(log.worker[rows], sort=True)
-    gold = log.gold[items]
-    labels = np.union1d(pd.unique(log.label[rows]), gold[gold != BLANK])
-    label, known = labels.searchsorted(log.label[rows]), labels.searchsorted(gold)
-    known[gold == BLANK] = BLANK
-    # A log with one label still has another, which nobody gave.
-    answers = Answers.group(item, worker, label, known, len(workers), max(len(labels), 2))
+    item = log.item.take(rows)
+    start = np.flatnonzero(np.diff(item, prepend=BLANK, append=BLANK))
+    items = item.take(start[:-1])
+    worker, workers = renumber(log.worker.take(rows), len(log.workers))
+    label, labels = renumber(np.append(log.label.take(rows), log.gold[items]), len(log.labels))
+    given, known = label[: len(rows)].view(INDEX), label[len(rows) :]
+    sizes = len(workers), max(len(labels), 2)
+    answers = Answers(start.astype(INDEX), worker.view(INDEX), given, known, *sizes)
     return Part(answers, items, workers, labels)
 
 

@@ -93,13 +93,10 @@ class Skills(NamedTuple):
 
 def rate_workers(inference: Inference) -> pd.DataFrame:
     log, marks = inference.log, Marksheet.of(inference)
-
-    def count(rows: Bools | slice) -> Ints:
-        return np.bincount(log.worker[rows], minlength=len(log.workers))
-
     is_answer, gold = log.label != BLANK, log.gold[log.item]
-    responses, answers = count(slice(None)), count(is_answer)
-    on_gold, gold_right = count(is_answer & (gold != BLANK)), count(is_answer & (gold == log.label))
+    responses, answers = log.by_worker(), log.by_worker(is_answer)
+    on_gold = log.by_worker(is_answer & (gold != BLANK))
+    gold_right = log.by_worker(is_answer & (gold == log.label))
     skips = responses - answers
     usual_skip_rate = (skips[answers > 0].sum() + 1) / (responses[answers > 0].sum() + 2)
     all_skipped = np.where(answers == 0, skips * np.log(usual_skip_rate), np.nan)

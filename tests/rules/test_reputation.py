@@ -142,8 +142,8 @@ def test_blank_perfect_and_lone_workers_get_finite_positive_weights(group, gold)
 
 @pytest.mark.parametrize("labels", [9, 500])
 def test_the_shortlist_holds_the_labels_with_the_most_votes(labels):
-    given, item = np.random.default_rng(0).integers(labels, size=(5, 300)), np.arange(5).repeat(300)
-    answers = Answers.group(item, np.arange(1500) % 300, given.ravel(), [-1] * 5, 300, labels)
+    given, start = np.random.default_rng(0).integers(labels, size=(5, 300)), np.arange(6) * 300
+    answers = Answers(start, np.arange(1500) % 300, given.ravel(), np.full(5, -1), 300, labels)
     beliefs = shortlist(answers, np.zeros(labels))
     shares = np.split(beliefs.probability, beliefs.start[1:-1])
     for row, listed, best in zip(given, shares, beliefs.likeliest(), strict=True):

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crowdabm.errors import InputError
-from crowdabm.logs.names import BLANK, Names, Text, as_text, number
+from crowdabm.logs.names import BLANK, Names, Text, as_text, number, renumber
 from crowdabm.logs.read.frames import NO_HEADER, Frame
 from crowdabm.rules.arrays import Bools, Floats, Ints
 
@@ -24,10 +24,8 @@ class Column(NamedTuple):
 
     def keep(self, rows: Bools | Ints) -> "Column":
         """These rows, and only the names that they use."""
-        numbers = self.numbers[rows]
-        used = np.bincount(numbers + 1, minlength=len(self.names) + 1)[1:] > 0
-        renumber = np.append(used.cumsum() - 1, BLANK).astype(np.int32)
-        return Column(renumber[numbers], Names(self.names.keys[used], self.names.typed[used]))
+        numbers, used = renumber(self.numbers[rows], len(self.names))
+        return Column(numbers, Names(self.names.keys[used], self.names.typed[used]))
 
 
 def _spelling(words: Text, decimal_comma: bool = False) -> Text:

@@ -10,7 +10,7 @@ from crowdabm.logs.buying import NextBatch
 from crowdabm.logs.log import Log
 from crowdabm.logs.names import BLANK
 from crowdabm.logs.replay.shelf import Shelf
-from crowdabm.rules.arrays import Floats, Ints
+from crowdabm.rules.arrays import Floats, Ints, kernel
 
 MOST = 9
 """The policies are measured against this many answers a task, and stop at as many on average."""
@@ -71,27 +71,37 @@ def skill_weighted(log: Log) -> tuple[Ints, Floats]:
 
     A skill is the share of answers that match gold, or else the majority of three or more.
     """
-    voted, options = verdicts.by_majority(log).label, max(len(log.labels), 2)
-    is_answer = log.label != BLANK
-    counts = is_answer & (
-        (np.bincount(log.item, is_answer)[log.item] > 2) | (log.gold[log.item] != BLANK)
-    )
-    matches = counts & (log.label == voted[log.item])
-    usual = (matches.sum() + 3) / (counts.sum() + 4)
-    right, seen = (np.bincount(log.worker, x, len(log.workers)) for x in (matches, counts))
-    label, lead, odds = _count(log, logit((right + 4 * usual) / (seen + 4)) + np.log(options - 1))
+    voted, is_answer = verdicts.by_majority(log).label, log.label != BLANK
+    is_settled = (np.bincount(log.item, is_answer, len(voted)) > 2) | (log.gold != BLANK)
+    marked = is_answer & is_settled.take(log.item)
+    seen, right = log.by_worker(marked), log.by_worker(marked & (log.label == voted.take(log.item)))
+    usual = (right.sum() + 3) / (seen.sum() + 4)
+    skill = logit((right + 4 * usual) / (seen + 4)) + np.log(log.options - 1)
+    label, lead, odds = _count(log, skill)
     return np.where(lead > 0, label, voted), odds
 
 
 def _count(log: Log, weights: Floats) -> tuple[Ints, Floats, Floats]:
     """By item: the label with the most weight, its lead over the next, and its log-odds."""
-    votes = log.votes(weights).tocoo()
-    support, (item, label), (items, options) = votes.data, votes.coords, votes.shape
-    order = np.argsort(support, kind="stable")
-    best, most, second = np.full(items, BLANK), np.zeros(items), np.zeros(items)
-    best[item[order]], most[item[order]] = label[order], support[order]  # the last write stands
-    others = order[label[order] != best[item[order]]]
-    second[item[others]] = support[others]
-    rest = np.bincount(item[others], np.exp(support[others] - most[item[others]]), items)
-    rest = rest + (options - np.bincount(item, minlength=items).clip(min=1)) * np.exp(-most)
-    return best, most - second, -np.log(rest + 1e-300)
+    votes = log.votes(weights)
+    return _leads(votes.indptr, votes.indices, votes.data, log.options)
+
+
+@kernel
+def _leads(start: Ints, label: Ints, support: Floats, options: int) -> tuple[Ints, Floats, Floats]:
+    items = len(start) - 1
+    best, lead, odds = np.full(items, BLANK), np.zeros(items), np.full(items, -np.log(options - 1))
+    for item in range(items):
+        first, last = start[item], start[item + 1]
+        if first == last:
+            continue
+        top = first + support[first:last].argmax()
+        second = -np.inf if last - first > 1 else 0.0
+        rest = (options - (last - first)) * np.exp(-support[top])  # the labels that nobody gave
+        for other in range(first, last):
+            if other != top:
+                second = max(second, support[other])
+                rest += np.exp(support[other] - support[top])
+        best[item], lead[item] = label[top], support[top] - second
+        odds[item] = -np.log(rest + 1e-300)
+    return best, lead, odds

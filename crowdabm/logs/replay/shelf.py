@@ -4,7 +4,8 @@ import numpy as np
 
 from crowdabm.logs.log import Log
 from crowdabm.logs.names import BLANK
-from crowdabm.rules.arrays import Bools, Floats, Ints, kernel
+from crowdabm.rules.arrays import INDEX, Bools, Floats, Ints, kernel
+from crowdabm.rules.sheets import in_groups
 
 
 class Shelf:
@@ -15,20 +16,18 @@ class Shelf:
         pair = log.items.task[log.item].astype(np.int64) * len(log.workers) + log.worker
         pairs, self._sheet = np.unique(pair, return_inverse=True)
         self.task, self.worker = np.divmod(pairs, len(log.workers))
-        self._arrival, self.is_bought = rng.random(len(pairs)), np.zeros(len(pairs), bool)
+        self._arrivals = np.argsort(rng.random(len(pairs)))
+        self.is_bought, self._bought = np.zeros(len(pairs), bool), np.zeros(self.tasks, int)
+        self._stock = np.bincount(self.task, minlength=self.tasks)
         self._is_gold = np.bincount(log.items.task, log.gold == BLANK) == 0
 
     @property
-    def bought(self) -> Ints:
-        return np.bincount(self.task[self.is_bought], minlength=self.tasks)
-
-    @property
     def cost(self) -> float:
-        return self.is_bought.sum() / self.tasks
+        return self._bought.sum() / self.tasks
 
     @property
     def in_stock(self) -> Bools:
-        return np.bincount(self.task[~self.is_bought], minlength=self.tasks) > 0
+        return self._bought < self._stock
 
     def seen(self) -> Log:
         return self.log.only(self.is_bought[self._sheet])
@@ -38,27 +37,26 @@ class Shelf:
 
         Gold keeps pace with the other tasks, and is paid for. Returns whether any was bought.
         """
-        tasks = np.where(self._is_gold, self.bought <= self.cost, tasks)
-        offers = np.flatnonzero(tasks[self.task] & ~self.is_bought)
-        offers = offers[np.argsort(self._arrival[offers])]
+        wanted = np.where(self._is_gold, self._bought <= self.cost, tasks) & self.in_stock
+        offers = self._arrivals.compress((wanted[self.task] & ~self.is_bought)[self._arrivals])
+        self._bought += wanted
         if merit is not None:
             # Left to chance, each worker would have sold this share of its sheets.
-            even = (self.is_bought.sum() + len(np.unique(self.task[offers]))) / len(self.task)
+            even = self._bought.sum() / len(self.task)
             made, sold = (np.bincount(self.worker, x) for x in (None, self.is_bought))
+            rank = np.unique(-merit, return_inverse=True)[1].astype(INDEX)
+            offers = offers[in_groups(rank[self.worker[offers]], len(rank))[1]]
             room = np.ceil(load * even * made) - sold
-            offers = offers[np.argsort(-merit[self.worker[offers]], stable=True)]
-            are_best = _are_best(offers, self.task, self.worker, room)
-            offers = np.concatenate([offers[are_best], offers[~are_best]])
-        self.is_bought[offers[np.unique(self.task[offers], return_index=True)[1]]] = True
+            _sell(offers, self.task, self.worker, room, wanted, self.is_bought)
+        no_limit = np.full(len(self.log.workers), np.inf)
+        _sell(offers, self.task, self.worker, no_limit, wanted, self.is_bought)
         return len(offers) > 0
 
 
 @kernel
-def _are_best(offers: Ints, task: Ints, worker: Ints, room: Floats) -> Bools:
-    """Of offers that come best first, those that give each task its best worker with room."""
-    is_served, is_taken = np.zeros(task[-1] + 1, np.bool_), np.zeros(len(offers), np.bool_)
-    for place, sheet in enumerate(offers):
-        if room[worker[sheet]] > 0 and not is_served[task[sheet]]:
-            is_served[task[sheet]] = is_taken[place] = True
+def _sell(offers: Ints, task: Ints, worker: Ints, room: Floats, wanted: Bools, sold: Bools) -> None:
+    """To each task that is still `wanted`, its first offer from a worker with `room`."""
+    for sheet in offers:
+        if wanted[task[sheet]] and room[worker[sheet]] > 0:
+            wanted[task[sheet]], sold[sheet] = False, True
             room[worker[sheet]] -= 1
-    return is_taken

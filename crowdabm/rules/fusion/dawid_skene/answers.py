@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crowdabm.rules.arrays import INDEX, Bools, Floats, Ints, kernel
-from crowdabm.rules.sheets import in_groups, look_up
 
 UNKNOWN = -1
 FEW_LABELS = 8
@@ -29,15 +28,6 @@ class Answers(NamedTuple):
     """Each item's gold label, or `UNKNOWN`."""
     workers: int
     labels: int
-
-    @classmethod
-    def group(
-        cls, item: Ints, worker: Ints, label: Ints, known: Ints, workers: int, labels: int
-    ) -> "Answers":
-        """Gather answers that come in any order. Within an item they keep it."""
-        start, order = in_groups(np.asarray(item, INDEX), len(known))
-        worker, label = (look_up(np.asarray(column, INDEX), order) for column in (worker, label))
-        return cls(start, worker, label, np.asarray(known, np.int32), workers, labels)
 
     @classmethod
     def joined(cls, parts: Sequence["Answers"]) -> "Answers":
