@@ -35,12 +35,15 @@ def next_tasks(
 
 
 def check_batch(count: object, load: Any = LOAD) -> None:
-    if count is not None and (
-        isinstance(count, bool) or not isinstance(count, Integral) or count < 1
-    ):
-        raise InputError(f"count = {count!r}: expected a whole number of tasks, 1 or more")
+    if count is not None:
+        check_whole("count", count)
     if not isinstance(load, Real) or not 1 <= float(load) < np.inf:
         raise InputError(f"load = {load!r}: expected a multiple of an even share, 1 or more")
+
+
+def check_whole(name: str, value: Any, least: int = 1) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} = {value!r}: expected a whole number, {least} or more")
 
 
 class NextBatch:

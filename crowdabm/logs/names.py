@@ -103,7 +103,8 @@ def texts(column: pd.Series) -> pd.Series:
 
 
 def as_text(values: "pd.Index | pd.Series") -> Text:
-    if pd.api.types.infer_dtype(values) not in ("string", "integer") or values.dtype == object:
+    kind = pd.api.types.infer_dtype(values)
+    if kind != "string" and (kind != "integer" or values.dtype == object):  # may pass 64 bits
         values = [_spelt(cell) for cell in values.to_numpy(object, na_value="")]
     text = pa.array(values, from_pandas=True).cast(pa.large_string()).fill_null("")
     text = pc.utf8_trim_whitespace(pa.table({"": text})[0].combine_chunks())

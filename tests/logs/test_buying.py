@@ -194,6 +194,7 @@ def test_the_baselines_score_a_task_as_by_hand():
         ({"load": 0.5}, "load = 0.5"),
         ({"load": float("nan")}, "load = nan"),
         ({"seed": -1}, "seed = -1"),
+        ({"seed": None}, "seed = None"),
         ({"answers": log((1, "a", "x"), (2, "a", "y"))}, "no task has a second answer"),
     ],
 )

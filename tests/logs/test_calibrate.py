@@ -5,9 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings, strategies as st
+from scipy.stats import binom
 
 import crowdabm as ca
-from crowdabm.logs.calibrate import fitting, majority, plurality
+from crowdabm.logs.calibrate import fitting, majority, plurality, purchase
 from crowdabm.logs.calibrate.calibration import Calibration, calibrate
 from crowdabm.logs.calibrate.messages import Grid, Side
 from crowdabm.logs.calibrate.spreads import Spread
@@ -428,3 +429,13 @@ def test_the_pilots_error_is_the_spread_of_fits_between_pilots(workers):
         pilot = fitted(answers, dict(enumerate(truth))).scenario.pilot
         fits.append(pilot.accuracy[2]), errors.append(pilot.error[2])
     assert np.std(fits, ddof=1) == pytest.approx(np.mean(errors), rel=3 / np.sqrt(2 * 24))
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.floats(0.5, 0.9), st.floats(0.6, 1), st.floats(0.5, 0.99), st.integers(1, 99))
+def test_the_search_for_the_fewest_answers_finds_what_counting_up_does(one, most, target, has):
+    def pc(answers):
+        return most * binom.sf((answers - 1) // 2, answers - 1 + answers % 2, one)
+
+    counted = next((n for n in range(1, 100) if pc(n) >= target), None)
+    assert purchase._fewest(pc, target, {1, has}) == counted

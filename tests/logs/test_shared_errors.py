@@ -46,6 +46,17 @@ def test_a_camp_that_falls_for_near_misses_is_not_taken_for_the_experts(seed):
     assert accuracy_of(answers, truth) > accuracy_of(answers, truth, "majority") + 0.04
 
 
+@pytest.mark.parametrize("misled", ["the larger camp", "the smaller camp"])
+def test_gold_tells_which_of_two_camps_is_misled_where_one_log_fits_either(misled):
+    rng = np.random.default_rng(0)
+    to_few = rng.integers(2, size=2000)
+    to_most = to_few ^ (rng.random(2000) < 1 / 3)
+    seems = np.where(np.arange(20) < 14, to_most[:, None], to_few[:, None])
+    answers = crowd(0.1 + 0.8 * seems, 9)
+    truth = pd.Series(to_few if misled == "the larger camp" else to_most)
+    assert (ca.fuse(answers, gold=truth[:400])["label"] == truth)[400:].mean() > 0.9
+
+
 def test_a_hard_kind_does_not_swallow_the_label_that_the_crowd_leans_away_from():
     rng = np.random.default_rng(0)
     truth, ease = rng.integers(2, size=1500), 0.7 * rng.normal(size=(1500, 1))

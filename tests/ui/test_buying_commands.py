@@ -99,3 +99,12 @@ def test_replay_leads_with_its_finding_and_keeps_its_curves(command):
         assert "which saves" in text
     assert command(*next_step(said))[0] == 0
     assert "already exists" in command(*arguments)[2]
+
+
+def test_several_processes_replay_as_one_does(command):
+    answers, truth = simulate([0.9] * 5 + [0.6] * 10, 100, per_task=5)
+    answers.assign(expert=answers["task"].map(truth)).to_csv("log.csv", index=False)
+    arguments = "replay", "log.csv", "--column", "truth=expert", "--orders", 3
+    for jobs in ("1", "2"):
+        assert command(*arguments, "--jobs", jobs, "--out", jobs)[0] == 0
+    assert Path("1/curves.csv").read_bytes() == Path("2/curves.csv").read_bytes()

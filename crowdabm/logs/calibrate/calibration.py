@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from crowdabm.logs.calibrate import confidence, fitting, majority, purchase, weighing, writing
-from crowdabm.logs.calibrate.crowd_fit import CrowdFit
 from crowdabm.logs.calibrate.evidence import MarkedLog
 from crowdabm.logs.fuse import LogWarning
 from crowdabm.logs.log import Log, Source
@@ -42,7 +41,7 @@ class Calibration:
     def __init__(self, log: Log, truth: "Source | None" = None) -> None:
         self.evidence = MarkedLog.of(log, truth_for(log, truth))
         fit = majority.reconcile(raw := fitting.fit(self.evidence), self.evidence)
-        self.fit, self.gain = weighing.reconcile(fit, raw, self.evidence, self._market)
+        self.fit, self.gain = weighing.reconcile(fit, raw, self.evidence)
         self.confidence = confidence.fit(self.evidence, self.fit)
 
     @cached_property
@@ -82,7 +81,7 @@ class Calibration:
     @cached_property
     def goes_by_log(self) -> bool:
         """Whether `reputation` is measured on the log, since the market does not match it there."""
-        in_market, has = self._in_market["reputation"], self.scenario.task.workers or 1
+        in_market, has = self._in_market["reputation"], self.evidence.depth
         return bool(self.gain and self.gain.is_far(in_market(has) - self.gain.reputation))
 
     @cached_property
@@ -92,16 +91,12 @@ class Calibration:
 
     @cached_property
     def _curves(self) -> dict[str, purchase.Curve]:
-        curves, has = dict(self._in_market), self.scenario.task.workers or 1
+        curves = dict(self._in_market)
         if self.evidence.sheet[0] == 1:
             curves["majority"] = purchase.exactly(self.fit, beyond=curves["majority"])
         if self.goes_by_log:
-            curves["reputation"] = purchase.in_log(self.evidence, has)
+            curves["reputation"] = purchase.in_log(self.evidence)
         return curves
-
-    def _market(self, fit: CrowdFit) -> Scenario:
-        stated = confidence.fit(self.evidence, fit)
-        return Scenario.from_dict(tomllib.loads(writing.scenario_file(self.evidence, fit, stated)))
 
     def _doubts(self) -> Iterator[str]:
         evidence, log, votes = self.evidence, self.evidence.log, self.votes

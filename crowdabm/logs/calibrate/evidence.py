@@ -12,6 +12,8 @@ from crowdabm.logs.names import BLANK, Names
 from crowdabm.logs.read.truth import read_truth
 from crowdabm.rules.arrays import Bools, Floats, Ints, Marks, kernel
 
+CROWD = 2000
+"""A market has so many workers that the luck of who is drawn moves Pc by a fraction of a point."""
 FEWEST_ANSWERS = 10
 MOST_QUESTIONS = 16
 MOST_GOLD = 200
@@ -116,6 +118,12 @@ class MarkedLog:
         real, gold = (typical(np.bincount(task, kind)) for kind in (~is_gold, is_gold))
         most = MOST_QUESTIONS if self.options == 2 else 1
         return (real, gold) if 0 < real <= most and gold <= MOST_GOLD else (1, 0)
+
+    @cached_property
+    def depth(self) -> int:
+        """The usual number of responses to a question, as far as a market's crowd can give it."""
+        sizes = self.by_question.sum(axis=0)
+        return int(np.clip(sizes.clip(max=np.quantile(sizes, 0.9)).mean().round(), 1, CROWD))
 
     @cached_property
     def scored(self) -> tuple[Bools, Bools]:

@@ -1,8 +1,8 @@
 """How many answers a task it takes to reach a Pc."""
 
-from bisect import bisect_left
+import math
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from numbers import Real
 
 import numpy as np
@@ -17,7 +17,8 @@ from crowdabm.market.run import run
 from crowdabm.scenario.schema import Scenario
 
 MOST_ANSWERS = 99
-LADDER = (1, 3, 7, 15, 31, 63, MOST_ANSWERS)
+LADDER, MOST_STRIDE = (3, 7, 15, 31), 4
+"""Pc may rise and fall again, so a search passes over no wide range of answers."""
 DRAWS, WORK = 20, 200_000
 """A log is thinned in so many ways, or in fewer so that they hold `WORK` answers."""
 Curve = Callable[[int], float]
@@ -47,9 +48,9 @@ def exactly(fit: CrowdFit, beyond: Curve) -> Curve:
     return cache(lambda n: float(majority.predicted(fit, [n])[0]) if n <= most else beyond(n))
 
 
-def in_log(evidence: MarkedLog, has: int) -> Curve:
-    """That of `reputation` on the log itself, cut to fewer answers. It ends at those it `has`."""
-    log, scored = evidence.log, evidence.held_out
+def in_log(evidence: MarkedLog) -> Curve:
+    """That of `reputation` on the log itself, cut to fewer answers. It ends at those it has."""
+    log, scored, has = evidence.log, evidence.held_out, evidence.depth
     draws = np.clip(WORK // len(log.item), 1, DRAWS)
     luck = np.random.default_rng(0).random((draws, len(log.item)))
     arrivals = pd.DataFrame(luck.T).groupby(log.item).rank().to_numpy().T
@@ -71,17 +72,30 @@ def answers_to_buy(market: Scenario, curves: dict[str, Curve], target: float) ->
 
 
 def _search(market: Scenario, pc: Curve, target: float) -> dict[str, float | None]:
-    def bound(answers: int, side: int) -> float:
+    has = min(market.task.workers or 1, MOST_ANSWERS)
+    tried = {1, has, *(rung for rung in LADDER if 2 * rung < has)}
+
+    def bound(side: int, answers: int) -> float:
         assert market.pilot
         reach = market.pilot.reach(pc(answers), market.task.questions)
         return float(np.clip(pc(answers) + side * reach, 0, 1))
 
-    def fewest(side: int) -> int | None:
-        for short, enough in zip((0, *LADDER), LADDER, strict=False):
-            if bound(enough, side) >= target:
-                return bisect_left(range(enough), target, short + 1, key=lambda n: bound(n, side))
-        return None
-
-    counts = {"answers": fewest(0), "fewest": fewest(1), "safe": fewest(-1)}
+    sides = {"answers": 0, "fewest": 1, "safe": -1}
+    counts = {name: _fewest(partial(bound, side), target, tried) for name, side in sides.items()}
     bought = counts["answers"] or MOST_ANSWERS
-    return counts | {"pc": pc(bought), "low": bound(bought, -1), "high": bound(bought, 1)}
+    return counts | {"pc": pc(bought), "low": bound(-1, bought), "high": bound(1, bought)}
+
+
+def _fewest(pc: Curve, target: float, tried: set[int]) -> int | None:
+    """Each new number costs a run, so it is aimed from those `tried`, and is added to them."""
+    while True:
+        enough = next((n for n in sorted(tried) if pc(n) >= target), MOST_ANSWERS + 1)
+        short = max((n for n in tried if n < enough), default=0)
+        if enough - short == 1:
+            return enough if enough in tried else None
+        other = enough if enough in tried else max(n for n in tried if n <= (short + 1) // 2)
+        # Pc is nearly a straight line in 1 / answers.
+        slope = (pc(other) - pc(short)) / (1 / other - 1 / short) if other != short else 0.0
+        inverse = 1 / short + (target - pc(short)) / slope if slope < 0 else 0.0
+        aim = math.ceil(1 / max(inverse, 1 / (MOST_STRIDE * short)))
+        tried.add(min(max(aim, short + 1), enough - 1))

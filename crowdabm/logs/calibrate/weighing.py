@@ -1,13 +1,13 @@
 """What weighing the workers gains, in a log and in a fitted market, and bringing them together."""
 
-from collections.abc import Callable
+import tomllib
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from crowdabm.logs import verdicts
-from crowdabm.logs.calibrate import majority
+from crowdabm.logs.calibrate import confidence, majority, writing
 from crowdabm.logs.calibrate.crowd_fit import CrowdFit
 from crowdabm.logs.calibrate.evidence import MarkedLog
 from crowdabm.logs.inference import Inference
@@ -43,9 +43,7 @@ class Gain(NamedTuple):
         return abs(gap) > max(2 * self.error, 0.02)
 
 
-def reconcile(
-    fit: CrowdFit, raw: CrowdFit, evidence: MarkedLog, as_market: Callable[[CrowdFit], Scenario]
-) -> tuple[CrowdFit, Gain | None]:
+def reconcile(fit: CrowdFit, raw: CrowdFit, evidence: MarkedLog) -> tuple[CrowdFit, Gain | None]:
     """The fit with its workers as unlike as the log's gain needs, and about the same majority.
 
     `raw` has the workers as they were before the majority was reconciled, which evens them out.
@@ -58,16 +56,14 @@ def reconcile(
     gains = right[0] - 1.0 * right[1]
     seen, error = gains.mean(), np.sqrt(gains.var() + 1 / len(gains)) / np.sqrt(len(gains))
 
-    best, gain = fit, (first := _in_market(market := as_market(fit)))
+    best, gain = fit, (first := _in_market(evidence, fit))
     goal = first + (seen - first) * USUAL_MISS**2 / (USUAL_MISS**2 + error**2)
     least, near, far = abs(goal - first), 1.0, MOST_CONTRAST if goal > first else 0.2
     start = replace(fit, honest=raw.honest) if goal > first else fit
     for _ in range(TRIALS * (abs(seen - first) > max(1.5 * error, 0.01))):
         contrast = (near + far) / 2
-        changed, miss = majority.voting_like(
-            fit, _contrasted(start, contrast), market.task.workers or 1
-        )
-        reached = _in_market(as_market(changed))
+        changed, miss = majority.voting_like(fit, _contrasted(start, contrast), evidence.depth)
+        reached = _in_market(evidence, changed)
         if (cost := abs(reached - goal) + VOTE_WEIGHT * miss + 0.005) < least:
             best, gain, least = changed, reached, cost
         if abs(reached - goal) < 0.005:
@@ -89,8 +85,9 @@ def _contrasted(fit: CrowdFit, contrast: float) -> CrowdFit:
     return fit
 
 
-def _in_market(market: Scenario) -> float:
-    sheets = market.task.workers or 1
+def _in_market(evidence: MarkedLog, fit: CrowdFit) -> float:
+    written = writing.scenario_file(evidence, fit, confidence.fit(evidence, fit))
+    market, sheets = Scenario.from_dict(tomllib.loads(written)), evidence.depth
     tasks = min(market.rounds * market.task.per_round // SMALLER, MOST_SHEETS // sheets)
     changes = {f"crowd.{name}.count": -(-g.count // SMALLER) for name, g in market.crowd.items()}
     changes |= {"task.workers": min(sheets, market.population // SMALLER), "rounds": 5}

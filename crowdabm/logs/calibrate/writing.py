@@ -9,7 +9,7 @@ import pandas as pd
 
 from crowdabm.logs.calibrate.confidence import StatedConfidence
 from crowdabm.logs.calibrate.crowd_fit import CrowdFit, quantiles
-from crowdabm.logs.calibrate.evidence import MarkedLog, typical
+from crowdabm.logs.calibrate.evidence import CROWD, MarkedLog, typical
 from crowdabm.logs.calibrate.spreads import Spread
 from crowdabm.rules.arrays import Floats, Values
 from crowdabm.rules.fusion.class_shares import beyond_luck
@@ -17,8 +17,6 @@ from crowdabm.scenario.groups import Group
 from crowdabm.scenario.schema import FORMAT, Scenario
 from crowdabm.scenario.toml import format_value
 
-CROWD = 2000
-"""So many workers that the luck of who is drawn moves Pc by a fraction of a point."""
 ROUNDS = 20
 DEFAULT = "default, not fitted"
 _UNIDENTIFIED = (
@@ -84,8 +82,7 @@ def _task(evidence: MarkedLog, fit: CrowdFit, confidence: StatedConfidence | Non
         yield _key("gold", 1, "the log has none, but without any, T would put nothing at stake")
     else:
         yield _key("gold", gold, "as in the log")
-    sizes = evidence.by_question.sum(axis=0)
-    workers = int(np.clip(sizes.clip(max=np.quantile(sizes, 0.9)).mean().round(), 1, CROWD))
+    workers = evidence.depth
     yield _key("workers", workers, "answers to buy for each task, skips included; as in the log")
     tasks = _tasks_for_experience(evidence, workers * questions)
     yield _key("per_round", tasks, "so that `reputation` knows workers about as well as in the log")

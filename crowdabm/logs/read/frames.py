@@ -7,11 +7,12 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from crowdabm.errors import InputError, nearest
 from crowdabm.logs.log import Chosen
-from crowdabm.logs.names import texts
+from crowdabm.logs.names import as_text, texts
 from crowdabm.rules.arrays import Bools
 
 ROLES = ("task", "worker", "label", "question", "confidence", "gold", "truth", "status")
@@ -142,10 +143,9 @@ def _places(wanted: str, names: list[str], plain: list[str]) -> list[int]:
 
 def steady(columns: pd.DataFrame, task: pd.Series) -> list[Any]:
     """The columns that are the same in all the rows of each task."""
-    named = (ids := texts(task)) != ""
-    group = pd.factorize(ids[named])[0]
-    return [
-        name
-        for name, cells in columns.items()
-        if texts(cells)[named.to_numpy()].groupby(group).nunique().le(1).all()
-    ]
+    rows = np.flatnonzero((ids := texts(task)) != "")
+    group = pd.factorize(ids)[0][rows]
+    model = np.empty(len(ids), int)
+    model[group] = rows  # any one row of each task
+    spelt = ((name, as_text(cells)) for name, cells in columns.items())
+    return [name for name, text in spelt if text.take(rows).equals(text.take(model[group]))]

@@ -1,8 +1,8 @@
 """What each way of buying would have cost and got."""
 
-from collections.abc import Callable
-from functools import cached_property
-from numbers import Integral
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -10,13 +10,13 @@ import pandas as pd
 
 from crowdabm.errors import InputError
 from crowdabm.logs import verdicts
-from crowdabm.logs.buying import LOAD, check_batch
+from crowdabm.logs.buying import LOAD, check_batch, check_whole
 from crowdabm.logs.fuse import read_aloud, scored_truth
 from crowdabm.logs.inference import Inference
 from crowdabm.logs.log import Log, Source
 from crowdabm.logs.replay.policies import MOST, Policy, fixed, ours, skill_weighted, until, vote_gap
 from crowdabm.logs.replay.shelf import Shelf
-from crowdabm.rules.arrays import Floats
+from crowdabm.rules.arrays import Floats, Ints
 
 ORDERS, WORK = 20, 1_000_000
 """Unless told, a log is played in so many orders, or in fewer so that they hold `WORK` answers."""
@@ -27,6 +27,18 @@ GROUPS = 40
 """The scored tasks are dealt into so many, whose differences show what luck can do."""
 OURS, UNROUTED = "next", "next, from anyone"
 BY_MAJORITY, BY_REPUTATION = "fixed, majority", "fixed, reputation"
+Mapper = Callable[[Callable[[Any], Any], list[Any]], Iterable[Any]]
+"""Such as a process pool's `map`. The outcomes may come in any order."""
+
+
+def policies(load: float) -> dict[str, Policy]:
+    return ({OURS: ours(load)} if load > 1 else {}) | {
+        UNROUTED: ours(1),
+        "skill-weighted": until(skill_weighted, np.r_[-np.inf, np.arange(1, 6, 0.5), 6:30:2]),
+        "vote gap": until(vote_gap, np.arange(1.0, 2 * MOST)),
+        BY_REPUTATION: fixed(lambda seen: Inference(seen).verdicts),
+        BY_MAJORITY: fixed(verdicts.by_majority),
+    }
 
 
 class Replay:
@@ -40,11 +52,12 @@ class Replay:
         load: float = LOAD,
         seed: int = 0,
         progress: Callable[[int, int], None] = lambda done, total: None,
+        mapper: Mapper = map,
     ) -> None:
         check_batch(None, load)
-        for name, value, least in (("orders", orders, 1), ("seed", seed, 0)):
-            if value is not None and not (isinstance(value, Integral) and value >= least):
-                raise InputError(f"{name} = {value!r}: expected a whole number, {least} or more")
+        check_whole("seed", seed, least=0)
+        if orders is not None:
+            check_whole("orders", orders)
         if len(log.item) > MOST_ANSWERS:
             raise InputError(
                 f"a replay takes up to {MOST_ANSWERS:,} answers; give it some of the tasks"
@@ -52,20 +65,16 @@ class Replay:
         if np.bincount(log.item).max() < 2:
             raise InputError("no task has a second answer, so there is nothing to choose in buying")
         self.log, self.load = log, load
-        self.scored, self._truth = scored_truth(log, truth)
+        self.scored, true_label = scored_truth(log, truth)
         self.orders = orders or int(np.clip(WORK // len(log.item), 2, ORDERS))
-        policies = ({OURS: ours(load)} if load > 1 else {}) | {
-            UNROUTED: ours(1),
-            "skill-weighted": until(skill_weighted, np.r_[-np.inf, np.arange(1, 6, 0.5), 6:30:2]),
-            "vote gap": until(vote_gap, np.arange(1.0, 2 * MOST)),
-            BY_REPUTATION: fixed(lambda seen: Inference(seen).verdicts),
-            BY_MAJORITY: fixed(verdicts.by_majority),
-        }
-        self._plays: dict[str, list[Floats]] = {name: [] for name in policies}
-        for order in range(self.orders):
-            for name, policy in policies.items():
-                self._plays[name].append(self._play(policy, np.random.default_rng([seed, order])))
-            progress(order + 1, self.orders)
+        names = list(policies(load))
+        turns = list(product(range(self.orders), names))
+        play = partial(_play, log, self.scored, true_label, load, seed)
+        played = {}
+        for turn, stops in mapper(play, turns):
+            played[turn] = stops
+            progress(len(played), len(turns))
+        self._plays = {name: [played[n, name] for n in range(self.orders)] for name in names}
 
     @cached_property
     def curves(self) -> pd.DataFrame:
@@ -110,15 +119,19 @@ class Replay:
         right = [[np.interp(answers, cost, group) for group in groups] for cost, *groups in plays]
         return answers, np.array(right)
 
-    def _play(self, policy: Policy, rng: np.random.Generator) -> Floats:
-        """(answers a task and then each group's right labels, stops)"""
-        shelf, stops = Shelf(self.log, rng), []
-        group = pd.factorize(self.log.items.task[self.scored])[0] % GROUPS
-        for label in policy(shelf):
-            stops.append((shelf.cost, *np.bincount(group, label[self.scored] == self._truth)))
-            if shelf.cost >= MOST:
-                break
-        return np.array(stops).T
+
+def _play(
+    log: Log, scored: Ints, true_label: Ints, load: float, seed: int, turn: tuple[int, str]
+) -> tuple[tuple[int, str], Floats]:
+    """An order and a policy; and (answers a task and then each group's right labels, stops)."""
+    order, name = turn
+    shelf, stops = Shelf(log, np.random.default_rng([seed, order])), []
+    group = pd.factorize(log.items.task[scored])[0] % GROUPS
+    for label in policies(load)[name](shelf):
+        stops.append((shelf.cost, *np.bincount(group, label[scored] == true_label)))
+        if shelf.cost >= MOST:
+            break
+    return turn, np.array(stops).T
 
 
 def replay(
@@ -129,7 +142,8 @@ def replay(
     orders: int | None = None,
     load: float = LOAD,
     seed: int = 0,
+    mapper: Mapper = map,
     **options: Any,
 ) -> Replay:
     """What each way of buying would have cost and got on a finished log."""
-    return Replay(read_aloud(answers, gold, options), truth, orders, load, seed)
+    return Replay(read_aloud(answers, gold, options), truth, orders, load, seed, mapper=mapper)

@@ -1,3 +1,4 @@
+from functools import partial
 from typing import Annotated, Any
 
 from typer import Option
@@ -21,10 +22,16 @@ def replay(
     ] = None,
     load: log_options.Load = 3.0,
     seed: Annotated[int, Option(metavar="N", help="Fixes the orders.")] = 0,
+    jobs: Annotated[
+        int | None, Option(min=1, metavar="N", help="Local processes. Default: one per core.")
+    ] = None,
     out: options.Out = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Play ways of buying on a finished log, and plot accuracy against answers a task."""
+    from loky import cpu_count
+
+    from crowdabm.experiments.execution.pools import spread
     from crowdabm.logs.read.read_log import read_log
     from crowdabm.logs.replay.replay import Replay
     from crowdabm.results import files
@@ -34,8 +41,9 @@ def replay(
     if out:
         files.check_free(out, [CURVES, REPORT], overwrite)
     answers = read_log(log, gold, **reading)
-    with terminal.progress("orders") as progress:
-        played = Replay(answers, truth, orders, load, seed, progress)
+    mapper = partial(spread, jobs=jobs or cpu_count())
+    with terminal.progress("Plays") as progress:
+        played = Replay(answers, truth, orders, load, seed, progress, mapper)
 
     page, folder = report.page(played), out or files.new_folder(f"{log.stem}-replay")
     with files.staged(folder, REPORT) as scratch:
