@@ -4,12 +4,13 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from threading import Lock
+from typing import Any
 
 import streamlit as st
 
 from crowdabm.ui.dashboard import controls, log_view, show, views
 from crowdabm.ui.dashboard.draft import Draft, differences, listed
-from crowdabm.ui.dashboard.widgets import ask, button, state, take_input
+from crowdabm.ui.dashboard.widgets import ask, button, drop_unmet, state, take_input
 
 OF_THE_SIDEBAR: dict[str, Callable[[Draft], None]] = {
     "Run": views.run,
@@ -19,13 +20,17 @@ OF_THE_SIDEBAR: dict[str, Callable[[Draft], None]] = {
 }
 _EDITING = Lock()
 """All tabs work on the one draft."""
+_latest: dict[str, Any] = {}
+"""The view and other choices of the tab that was last used. A reload comes back to them."""
 
 
 def page(draft: Draft, uploads: Path) -> None:
     st.set_page_config("crowdabm", layout="wide", initial_sidebar_state=330)
     with _EDITING:
+        state.setdefault("choices", dict(_latest))
         draft.follow_file()
         take_input()
+        _latest.update(state.choices)
         with st.sidebar, st.container(gap="xsmall"):
             controls.sidebar(draft)
     changed = listed(differences(draft.start, draft.scenario))
@@ -33,7 +38,6 @@ def page(draft: Draft, uploads: Path) -> None:
     with st.container(gap=None, key="top"):
         show.heading(title, f"Changed: {changed}." if changed else "Nothing is changed.")
         show.begin()
-        state.status, state.outbox = st.container(key="status").empty(), st.container(gap=None)
 
     shown = OF_THE_SIDEBAR | {"Open": views.open_}
     shown["Log"] = partial(log_view.show_log, uploads)
@@ -50,7 +54,8 @@ def page(draft: Draft, uploads: Path) -> None:
             show.note("Correct the marked value, or press Undo, which takes back that one alone.")
         else:
             shown[view](draft)
-    state.wish = state.offer = None
+    drop_unmet()
+    show.end()
 
 
 def _actions(draft: Draft) -> None:

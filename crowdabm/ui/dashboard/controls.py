@@ -18,7 +18,7 @@ from crowdabm.scenario.template import choices
 from crowdabm.ui.dashboard import show, typed
 from crowdabm.ui.dashboard.draft import NUMBER, Draft, form_of, forms_of
 from crowdabm.ui.dashboard.history import Keys
-from crowdabm.ui.dashboard.widgets import ask, bound, button, literal, state
+from crowdabm.ui.dashboard.widgets import ask, bound, button, choose, literal, state
 
 FIRST = ("seed", "rounds")
 TABLES = ("payment", "task", "crowd", "requester", "buying", "rivals")
@@ -168,7 +168,7 @@ def _rivals(draft: Draft, keys: Keys) -> None:
     def add(text: str) -> None:
         if (name := text.strip()) and name not in rivals:
             draft.set((*keys, name), {})
-        state["rival"] = name
+        choose("rival", name)
 
     rivals = list(draft.get(keys) or ())
     bound(st.text_input, "add a rival", "rival", "", add, placeholder="its name")
@@ -212,9 +212,9 @@ def _crowd(draft: Draft, keys: Keys) -> None:
 
 def _new_group(draft: Draft, taken: list[str]) -> None:
     def add(kind: str) -> None:
-        if (latest := state["new group"].strip()) not in ("", *taken):
+        if (latest := state.choices["new group"].strip()) not in ("", *taken):
             draft.set_kind(latest, kind)
-            state.update({"group": latest, "new group": ""})
+            state.choices.update({"group": latest, "new group": ""})
 
     name = ask(st.text_input, "add a group", "new group", "", placeholder="its name").strip()
     show.note("There is a group of that name already." * (name in taken), tone="mark")

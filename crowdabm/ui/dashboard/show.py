@@ -1,15 +1,15 @@
 """What the views put on the page. Users' text goes through escaping templates, never Markdown."""
 
-import time
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from concurrent.futures import wait
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from secrets import token_hex
 from tempfile import TemporaryDirectory
 from threading import Lock
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
 import pandas as pd
 import streamlit as st
@@ -17,34 +17,32 @@ from jinja2 import Environment, PackageLoader
 
 from crowdabm.errors import InputError
 from crowdabm.results import files
-from crowdabm.ui.dashboard.widgets import state, wanted
-from crowdabm.ui.dashboard.work import Progress
+from crowdabm.ui.dashboard import jobs
+from crowdabm.ui.dashboard.jobs import Made, Progress
+from crowdabm.ui.dashboard.widgets import grant, state, wanted
 from crowdabm.ui.page import Page
 
-Made = TypeVar("Made")
 Content: TypeAlias = pd.DataFrame | Path | str
-
-KEPT = 24
-"""How many results and drawn reports are remembered, for every tab and over a reload."""
 
 _TEMPLATES = Environment(loader=PackageLoader("crowdabm.ui.dashboard", "."), autoescape=True)
 _PIECES: Any = _TEMPLATES.get_template("pieces.html").module
 _DRAWING = Lock()
-"""Matplotlib's settings are global, and each rerun of the page has a thread of its own."""
-
-
-@dataclass
-class _Slot:
-    made: Any = None
-    making: Lock = field(default_factory=Lock)
-
-
-_kept: dict[Hashable, _Slot] = {}
+"""Matplotlib's settings are global."""
 
 
 def begin() -> None:
     st.html(Path(__file__).with_name("style.css"))
     _script("watch")()
+    state.status = st.container(key="status").empty()
+    with st.container(gap=None):
+        for key, file in state.setdefault("outbox", {}).items():
+            _script("download")(data=file, key=key)
+
+
+def end() -> None:
+    """Until a run gets here, what it has sent may be dropped, so files are sent again."""
+    state.outbox.clear()
+    _wait_for(None)
 
 
 def heading(title: str, lead: str) -> None:
@@ -58,55 +56,44 @@ def note(*paragraphs: str, tone: str = "quiet") -> None:
 
 def report(subject: Hashable, page: Page | str, by_file: Mapping[str, Content | None]) -> None:
     """The downloads, and the page as its own file has it. The finding does not wait for plots."""
-    key = ("html", subject)
-
-    def whole() -> str:
-        return page if isinstance(page, str) else worked(key, "Drawing", partial(_html, page))
-
+    key, drawing = ("html", subject), partial(_html, page)
+    whole = partial(worked, key, "Drawing", drawing)
     with st.container(horizontal=True, key="downloads"):
         for name, content in by_file.items():
             if content is not None and name not in ("report.html", "scenario.toml"):
                 download(name, content, type="tertiary")
         download("report.html", whole, type="tertiary")
-    frame = st.container(key="report").empty()
-    if isinstance(page, Page) and not _kept.get(key, _Slot()).made:
-        with frame:
+    with st.container(key="report").empty():
+        if isinstance(page, Page) and not jobs.started(key, drawing).has_result:
             _script("frame")(data={"html": replace(page, sections=()).html(), "isWhole": False})
-    html = whole()
-    with frame:
-        _script("frame")(data={"html": html, "isWhole": True})
+        _script("frame")(data={"html": whole(), "isWhole": True})
 
 
 def download(name: str, content: Content | Callable[[], Content] | None, **look: Any) -> None:
     """Streamlit's own button would hand over what the page had before the last edit."""
     if wanted(name, "download", **look) and content is not None:
-        made = _bytes(content() if callable(content) else content)
-        with state.outbox:
-            _script("download")(data=name.encode() + b"\0" + made, key=token_hex(8))
-        state.wish = None
+        file = name.encode() + b"\0" + _bytes(content() if callable(content) else content)
+        grant(partial(state.outbox.update, {token_hex(8): file}))
 
 
-def worked(key: Hashable, label: str, job: Callable[[Progress], Made]) -> Made:
-    """The job's result, with a bar meanwhile. A new edit stops the job at its next progress."""
-    bar, shown = state.status, 0.0
+def worked(key: Hashable, label: str, work: Callable[[Progress], Made]) -> Made:
+    """The work's result, with a bar meanwhile."""
+    while True:
+        job = jobs.started(key, work)
+        if not job.outcome.done():
+            _wait_for(job)
+            while wait([job.outcome], 0.1).not_done:
+                state.status.progress(job.share, label)
+            state.status.empty()
+        with suppress(jobs.Stopped):  # by another tab, or just before it was wanted again
+            return job.outcome.result()
 
-    def progress(share: float) -> None:
-        nonlocal shown
-        if time.monotonic() > shown + 0.15:
-            bar.progress(share, label)
-            shown = time.monotonic()
 
-    _kept[key] = slot = _kept.pop(key, None) or _Slot()
-    for old in list(_kept)[:-KEPT]:
-        _kept.pop(old, None)
-    if slot.made is None:
-        progress(0)
-        try:
-            with slot.making:  # an earlier run may still be at it
-                slot.made = job(progress) if slot.made is None else slot.made
-        finally:
-            bar.empty()
-    return slot.made
+def _wait_for(job: jobs.Job | None) -> None:
+    """A tab waits for one job, so an edit that calls for another stops the last."""
+    if (last := state.get("job")) and last is not job:
+        last.is_wanted = False
+    state.job = job
 
 
 @contextmanager
@@ -126,7 +113,9 @@ def _script(name: str) -> Any:
     return st.components.v2.component(name, js=code)
 
 
-def _html(page: Page, progress: Progress) -> str:
+def _html(page: Page | str, progress: Progress) -> str:
+    if isinstance(page, str):
+        return page
     with _DRAWING:
         progress(0.5)  # after a wait, it may no longer be wanted
         return page.html()

@@ -14,10 +14,10 @@ from crowdabm.experiments.standings import standings
 from crowdabm.experiments.sweep_result import Sweep
 from crowdabm.scenario.schema import Scenario
 from crowdabm.ui import digest
-from crowdabm.ui.dashboard import controls, show, typed, work
+from crowdabm.ui.dashboard import controls, jobs, show, typed, work
 from crowdabm.ui.dashboard.draft import Draft, differences, listed, sweepable
-from crowdabm.ui.dashboard.widgets import ask, bound, state, wanted
-from crowdabm.ui.page import Page, Plot, Section
+from crowdabm.ui.dashboard.widgets import ask, bound, choose, grant, state, wanted
+from crowdabm.ui.page import Page, Plot, Section, Step
 from crowdabm.ui.plots import sweep as sweep_plots
 from crowdabm.ui.reports import run as run_report, sweep as sweep_report
 from crowdabm.ui.reports.saved import open_saved
@@ -27,10 +27,9 @@ BASELINE = {work.SIDE: work.PINNED}
 
 def offer(label: str, draft: Draft, scenario: Scenario) -> None:
     """A button that puts the scenario in the sidebar, and runs it."""
-    if wanted(label, slot="offer", type="primary"):
-        state.clicks.append(partial(draft.adopt, scenario))
-        st.query_params["view"], state.offer = "Run", None
-        st.rerun()
+    if wanted(label, type="primary"):
+        choose("view", "Run")
+        grant(partial(draft.adopt, scenario))
 
 
 def run(draft: Draft) -> None:
@@ -43,13 +42,14 @@ def run(draft: Draft) -> None:
         "summary.csv": result.summary.reset_index(),
         "population.csv": None if result.population is None else result.population.reset_index(),
     }
-    page = run_report.page(result)
 
     def plots_first() -> list[Section]:
         """So that an edit's effect is in sight."""
-        return sorted(page.body(), key=lambda section: not section.plots)
+        remedy = Step("The dashboard's Audit view finds what would stop it.", "")
+        return sorted(run_report.sections(result, remedy), key=lambda section: not section.plots)
 
-    show.report(subject, replace(page, next_step=None, sections=plots_first), tables)
+    page = replace(run_report.page(result), next_step=None, sections=plots_first)
+    show.report(subject, page, tables)
 
 
 def compare(draft: Draft) -> None:
@@ -97,9 +97,10 @@ def sweep(draft: Draft) -> None:
         hint = "A list, as in 1, 3, 5, or LOW:HIGH:STEP"
         values = ask(st.text_input, "Values", f"values of {key}", usual, help=hint, width=250)
         replicates = _replicates("swept replicates", 5)
-        wanted("Run sweep", type="primary")
-    asked = ("sweep", scenario.to_toml(), key, values, replicates)
-    if state.get("wish") or state.get("offer"):  # each is of what the page now asks for
+        asked = ("sweep", scenario.to_toml(), key, values, replicates)
+        if wanted("Run sweep", type="primary"):
+            grant(partial(state.update, started_sweep=asked))
+    if state.clicks or state.get("started_sweep") == asked:  # a download is of what is now typed
         job = partial(work.sweep, scenario, key, values, replicates)
         state.last_sweep = asked, show.worked(asked, "Sweeping", job)
     if "last_sweep" not in state:
@@ -121,13 +122,13 @@ def sweep(draft: Draft) -> None:
 def audit(draft: Draft) -> None:
     subject = ("audit", (scenario := draft.scenario).to_toml())
 
-    def job(_: work.Progress) -> tuple[Page, pd.DataFrame]:
+    def job() -> tuple[Page, pd.DataFrame]:
         found = audited(scenario)
         earnings = Section("What each strategy earns", table=digest.strategies(found))
         sections = [earnings, Section("What follows", found.notes)]
         return Page("Can the terms be gamed?", [found.verdict], None, sections), found.reset_index()
 
-    page, table = show.worked(subject, "Auditing", job)
+    page, table = show.worked(subject, "Auditing", jobs.stoppable(job))
     show.report(subject, page, {"strategies.csv": table})
 
 
@@ -135,7 +136,7 @@ def open_(draft: Draft) -> None:
     left, right = st.columns(2)
     with left:
         about = {"options": work.saved(Path()), "index": None, "placeholder": "Choose one"}
-        store = partial(st.query_params.__setitem__, "path")
+        store = partial(choose, "path")
         bound(st.selectbox, "In outputs/ and scenarios/", "listed", None, store, **about)
     with right:
         text = ask(st.text_input, "Path", "path", "", placeholder="or type any").strip(" \"'")

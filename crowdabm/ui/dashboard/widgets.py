@@ -1,6 +1,7 @@
 """Widgets whose input is taken at the top of a run: first what was typed, then what was clicked.
 
 Streamlit's callbacks come in no set order, so a click could overtake the value typed before it.
+Newer input may end a run at any use of `state`, so each is struck off only when it is done.
 """
 
 import re
@@ -9,15 +10,13 @@ from dataclasses import dataclass
 from functools import partial
 from inspect import signature
 from secrets import token_hex
-from typing import Any
+from typing import Any, NoReturn
 
 import streamlit as st
 
 from crowdabm.errors import InputError
 
 state = st.session_state
-IN_THE_ADDRESS = ("view", "path", "step", "reading")
-"""The choices that a reload comes back to."""
 
 
 @dataclass
@@ -29,13 +28,13 @@ class _Binding:
 
 
 def take_input() -> None:
-    """A newer run may stop this one at any use of `state`, so each is struck off only when done."""
+    """Stops at a click that waits for the page: see `wanted`. Those after it wait their turn."""
     for binding in list(state.setdefault("bindings", {}).values()):
         if (held := state.get(binding.key, binding.held)) != binding.held:
             binding.store(held)
             binding.held = held
     clicks = state.setdefault("clicks", [])
-    while clicks:
+    while clicks and callable(clicks[0]):
         try:
             clicks[0]()
         except InputError as error:
@@ -78,30 +77,43 @@ def _starting_at(value: Any, widget: Callable[..., Any], options: dict[str, Any]
 
 def ask(widget: Callable[..., Any], label: str, name: str, usual: Any, /, **options: Any) -> Any:
     """A widget for a view's own choice, which the tab remembers while another view is shown."""
-    memory: Any = st.query_params if name in IN_THE_ADDRESS else state
-    value = memory.get(name, usual)
+    value = state.choices.get(name, usual)
     if "options" in options and isinstance(value, list):
         value = [each for each in value if each in options["options"]] or usual
     elif "options" in options and value not in options["options"]:
         value = usual
-    bound(widget, label, name, value, partial(memory.__setitem__, name), **options)
+    bound(widget, label, name, value, partial(choose, name), **options)
     return value
 
 
-def button(label: str, act: Callable[[], object], icon: str = "", **options: Any) -> None:
+def choose(name: str, value: Any) -> None:
+    state.choices[name] = value
+
+
+def button(label: str, act: Callable[[], object] | str, icon: str = "", **options: Any) -> None:
     """Never disable one: the value that is being typed may be about to enable it."""
-    clicked = partial(state.setdefault("clicks", []).append, act)
+    clicked = partial(state.clicks.append, act)
     st.button(label, on_click=clicked, icon=f":material/{icon}:" if icon else None, **options)
 
 
-def wanted(label: str, icon: str = "", slot: str = "wish", **options: Any) -> bool:
-    """A button for what the page has yet to work out. It stays pressed until a run ends.
+def wanted(label: str, icon: str = "", **options: Any) -> bool:
+    """A button for what the page has yet to work out. True once it is its turn, until `grant`."""
+    button(literal(label), label, icon, key=f"wish for {label}".encode().hex(), **options)
+    return state.clicks[:1] == [label]
 
-    One in the slot "offer" changes the market, so a later "wish" waits for it.
-    """
-    key = f"wish for {label}".encode().hex()
-    button(literal(label), partial(state.__setitem__, slot, label), icon, key=key, **options)
-    return state.get(slot) == label and (slot == "offer" or not state.get("offer"))
+
+def grant(act: Callable[[], object]) -> NoReturn:
+    """Say what the click that is `wanted` does, and go on to it in a new run."""
+    state.clicks[0] = act
+    st.rerun()
+
+
+def drop_unmet() -> None:
+    """At the end of a run, a click that still waits has lost its button."""
+    if clicks := state.clicks:
+        del clicks[0]
+        if clicks:
+            st.rerun()
 
 
 def literal(text: str) -> str:

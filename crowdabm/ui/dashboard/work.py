@@ -23,6 +23,7 @@ from crowdabm.results.result import Result
 from crowdabm.scenario.limits import stretches
 from crowdabm.scenario.schema import Scenario
 from crowdabm.ui.dashboard import typed
+from crowdabm.ui.dashboard.jobs import Progress
 
 SECONDS = 60
 """The most that a job may be expected to take. One that takes twice as long is stopped."""
@@ -31,9 +32,6 @@ MAX_WORKERS, MAX_RESPONSES, MAX_HISTORY = 200_000, 50_000_000, 2_000_000
 MAX_LEVELS, MAX_REPLICATES = 100, 1000
 STRETCHES = 200
 SIDE, PINNED, CURRENT = "setting", "pinned", "current"
-
-Progress = Callable[[float], object]
-"""Is told the share that is done."""
 
 
 def run(scenario: Scenario, progress: Progress) -> Result:

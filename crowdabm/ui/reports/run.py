@@ -1,6 +1,6 @@
 """The report of one run."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -29,8 +29,9 @@ def page(result: Result, folder: Path | None = None, plugins: Plugins = None) ->
     """The next step uses the `folder` in which the result is saved, and its `plugins`."""
     file = Path(folder or "", "scenario.toml")
     advise = partial(on_scenario, file=file, settings=result.settings, plugins=plugins)
-    next_step, sections = advise(_advice(result)), partial(_sections, result, advise)
-    return Page("A simulated market", [*finding(result)], next_step, sections, result.notes)
+    remedy = advise(("The command below finds what would stop it.", "audit"))
+    next_step, body = advise(_advice(result)), partial(sections, result, remedy)
+    return Page("A simulated market", [*finding(result)], next_step, body, result.notes)
 
 
 def _advice(result: Result) -> tuple[Any, ...]:
@@ -62,13 +63,14 @@ def _sweeps(result: Result) -> Iterator[tuple[str, str, list[Any]]]:
         yield "See how Pc and cost go with the sheets a task.", "task.workers", sorted(sizes)
 
 
-def _sections(result: Result, advise: Callable[..., Step]) -> Iterator[Section]:
+def sections(result: Result, remedy: Step) -> Iterator[Section]:
+    """`remedy` is what to do if the terms can be gamed."""
     tables = [Section(title, table=table) for title, table in digest.tables(result).items()]
     first = 1 + 2 * result.has_rivals
     for section in tables[:1]:
         section.paragraphs = [_terms(result)]
     yield from tables[:first]
-    yield _audited(result, advise)
+    yield _audited(result, remedy)
     if shown := plots.that_apply(result):
         yield Section("What happened in this one crowd", plots=shown)
     for section in tables[first:]:
@@ -97,7 +99,7 @@ def _terms(result: Result) -> str:
     )
 
 
-def _audited(result: Result, advise: Callable[..., Step]) -> Section:
+def _audited(result: Result, remedy: Step) -> Section:
     title = "Can the terms be gamed?"
     try:
         found = audit(result.scenario)
@@ -105,6 +107,7 @@ def _audited(result: Result, advise: Callable[..., Step]) -> Section:
         return Section(title, [f"This market could not be audited ({error})."])
     if not found.can_be_gamed:
         return Section(f"{title} No", [found.verdict], digest.strategies(found), tone="holds")
-    sentence, command = advise(("The command below finds what would stop it.", "audit"))
-    said = [f"{found.verdict} {sentence}"]
-    return Section(f"{title} Yes", said, digest.strategies(found), code=command, tone="fails")
+    said = [f"{found.verdict} {remedy.sentence}"]
+    return Section(
+        f"{title} Yes", said, digest.strategies(found), code=remedy.command, tone="fails"
+    )

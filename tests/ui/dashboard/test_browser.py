@@ -215,7 +215,7 @@ def test_what_is_typed_runs_and_is_kept(server, tab, expect):
     expect(tab.alert).to_have_text("rounds: should be a valid integer, not '1o'")
     tab.box("min").fill("0,03")
     tab.click("Compare", "radio")
-    expect(tab.page).to_have_url(re.compile("view=Compare"))
+    expect(tab.page.get_by_role("radio", name="Compare")).to_be_checked()
     expect(tab.heading).to_contain_text("payment.min = 0.03")
     tab.page.reload()
     expect(tab.page.locator(".mark")).to_contain_text("'1o'")

@@ -31,7 +31,7 @@ def opened(needs, monkeypatch, start):
         scenario = ca.Scenario.from_dict(settings)
         page = AppTest.from_function(sidebar, default_timeout=60)
         page.session_state["draft"] = draft or start(scenario)
-        page.session_state["advanced"] = True
+        page.session_state["choices"] = {"advanced": True}
         return page.run(), scenario
 
     return open_
