@@ -59,6 +59,12 @@ def named(result: Result, prefix: str) -> list[str]:
     return [each.removeprefix(prefix) for each in columns if each.startswith(prefix)]
 
 
+def rule_in_use(result: Result) -> str | None:
+    """The fusion rule, unless another decided some of the rounds."""
+    rule, pc = result.settings["requester"]["fusion"], result.rounds["pc"]
+    return rule if pc.equals(result.rounds.get(f"pc_{rule}")) else None
+
+
 def is_uneven(result: Result) -> bool:
     """Whether the scenario gives a rule any reason to do better on some classes than on others."""
     settings = result.settings
@@ -164,9 +170,10 @@ def on_estimates(result: Result) -> list[str]:
 
 
 def _means(result: Result) -> dict[str, pd.DataFrame]:
-    first, fusion = headline(result), result.settings["requester"]["fusion"]
-    other = f" (on {fusion}'s sheets)" * borrows_sheets(result.settings)
-    labels = {
+    first, fusion = headline(result), rule_in_use(result)
+    other = f" (on {fusion}'s sheets)" if fusion and borrows_sheets(result.settings) else ""
+    labels = {} if fusion else {"pc": "Pc, by each round's own rule"}
+    labels |= {
         f"pc_{rule}": f"Pc, {rule}" + (" (in use)" if rule == fusion else other)
         for rule in named(result, "pc_")
     }

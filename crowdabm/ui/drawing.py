@@ -12,7 +12,6 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from matplotlib.transforms import ScaledTranslation
 
-from crowdabm.errors import InputError
 from crowdabm.results.metrics import term
 
 COLOURS: Sequence[Any] = (
@@ -81,8 +80,6 @@ def over_rounds(ax: Axes, by_round: Any, label: object, **style: Any) -> None:
 
 
 def from_zero(ax: Axes) -> Axes:
-    if not ax.lines:
-        raise InputError(f"this run logged nothing for {ax.get_title('left')!r}; is that part on?")
     top = ax.dataLim.ymax if 0 < ax.dataLim.ymax < math.inf else 1.0
     ax.set_ylim(-0.02 * top, 1.08 * top)
     return ax

@@ -91,7 +91,7 @@ def test_replay_leads_with_its_finding_and_keeps_its_curves(command):
     answers.assign(expert=answers["task"].map(truth)).to_csv("log.csv", index=False)
     arguments = "replay", "log.csv", "--column", "truth=expert", "--orders", 2, "--out", "played"
     code, said, _ = command(*arguments)
-    curves = pd.read_csv("played/curves.csv", float_precision="round_trip")
+    curves = pd.read_csv("played/curves.csv")
     nine = curves.query("policy == 'fixed, majority'")["accuracy"].iloc[-1]
     assert code == 0
     for text in (said, Path("played/report.html").read_text()):

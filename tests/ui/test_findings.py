@@ -15,7 +15,7 @@ from scipy import stats
 import crowdabm as ca
 from crowdabm.experiments.standings import standings
 from crowdabm.results.notes import planned_tasks
-from crowdabm.ui.reports import run, sweep
+from crowdabm.ui.reports import run, sensitivity, sweep
 from crowdabm.ui.reports.saved import open_saved
 
 T, G = "payment.threshold", "task.gold"
@@ -91,6 +91,42 @@ def test_a_spent_budget_or_a_collapse_is_in_the_finding(key, bad, good, words):
     study = swept({key: [bad, good]})
     assert re.search(words, said(sweep.page(study)))
     assert list(standings(study, "cost_per_task")["standing"]) == ["left out", "best"]
+
+
+def test_what_is_said_of_the_ranked_cells_is_not_said_of_all():
+    budgets = said(sweep.page(swept({"requester.budget": [100, 1e5, 2e5]})))
+    assert ("in each of the ranked cells" in budgets, "every cell" in budgets) == (True, False)
+    study = swept({T: [0.1, 0.3, 0.5, 0.99]})
+    pc = study.runs.groupby(T)["pc"].mean()
+    assert pc.idxmin() == 0.99
+    assert f"lowest of the ranked cells is {pc.drop(0.99).min():.1%}" in said(sweep.page(study))
+
+
+def test_a_rule_that_decided_some_rounds_is_not_taken_for_the_whole_run():
+    changes = {"requester.fusion": "forced", "requester.compare": []}
+    result = ca.run(SMALL.replace(changes | {"schedule": {"4": {"requester.fusion": "bayes"}}}))
+    assert result.rounds["pc_bayes"].mean() > result.rounds["pc"].mean() + 0.005
+    page = run.page(result)
+    assert "from the same ones" not in said(page)
+    means = page.body()[0].table
+    assert list(means.iloc[0, :2]) == [
+        "Pc, by each round's own rule",
+        f"{result.rounds['pc'].mean():.1%}",
+    ]
+    assert not means["figure"].str.contains("in use").any()
+
+
+def test_no_setting_is_named_where_none_moves_the_figure():
+    pytest.importorskip("SALib")
+    idle = {"payment.max": (0.1, 0.5), "requester.fee": (0.0, 0.4)}
+    page = sensitivity.page(ca.sensitivity(SMALL, idle, 8, jobs=1))
+    assert "That is chance: no setting accounts for 2%" in said(page)
+    assert "payment.max" not in page.next_step.command
+
+
+def test_groups_with_one_cut_off_both_show():
+    ax = ca.plots.thresholds(ca.run(SMALL.replace({G: 0})), Figure().subplots())
+    assert ax.lines[0].get_linewidth() > ax.lines[1].get_linewidth() + 1
 
 
 def test_a_smaller_plan_is_no_trouble():

@@ -28,8 +28,8 @@ def test_a_word_is_defined_once_under_the_part_that_first_uses_it():
 
 def test_the_finding_needs_no_section_and_a_long_page_has_contents():
     assert Page("Title", ["Found."], None, lambda: 1 / 0).finding == ["Found."]
-    sections = [Section(str(number), tone="fails") for number in range(7)]
-    assert '<a href="#s7" class="fails">' in Page("Title", [], None, sections).html()
+    sections = [Section(str(number), tone="fails") for number in range(9)]
+    assert '<a href="#s9" class="fails">' in Page("Title", [], None, sections).html()
     assert "<nav>" not in Page("Title", [], None, sections[:3]).html()
 
 

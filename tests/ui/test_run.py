@@ -150,11 +150,6 @@ def test_an_error_in_a_plugin_shows_only_the_users_own_lines(tmp_path):
     assert not list(tmp_path.glob("outputs/*"))
 
 
-def test_a_plot_of_a_part_that_is_off_says_so():
-    with pytest.raises(ca.InputError, match="nothing for 'Bans'"):
-        ca.plots.bans(ca.run(market()), Figure().subplots())
-
-
 def test_with_one_replicate_the_figures_are_said_to_be_for_one_crowd(command):
     _, output, _ = command("run", *QUICK, "--replicates", 1)
     assert output.splitlines()[1].startswith("For this one crowd")

@@ -51,6 +51,7 @@ def test_experiments_open_as_their_own_reports(command):
     command("sweep", *QUICK, *space, "--baseline", "task.workers=50", "--out", "s")
     assert command("sweep", *QUICK, *space, "--metric", "typo", "--out", "s")[0] == 2
     assert "differences from task.workers = 50" in html(open_saved("s/report.html"))
+    assert (open_saved("s").baseline, open_saved("o").study) == ({"task.workers": 50}, None)
 
 
 @pytest.mark.parametrize("name", ["nothing", ".", "empty.csv"])

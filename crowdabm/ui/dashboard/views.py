@@ -9,7 +9,6 @@ import streamlit as st
 
 from crowdabm.errors import InputError
 from crowdabm.experiments.audit import audit as audited
-from crowdabm.experiments.execution.store import MANIFEST, read_manifest
 from crowdabm.experiments.standings import standings
 from crowdabm.experiments.sweep_result import Sweep
 from crowdabm.scenario.schema import Scenario
@@ -150,13 +149,9 @@ def open_(draft: Draft) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         if saved.scenario:
             offer("Use its scenario", draft, saved.scenario)
-        if (path / MANIFEST).exists():
-            study = show.worked((*subject, "runs"), "Opening", lambda _: Sweep.load(path))
-            if metrics := ask(
-                st.multiselect, "Other figures", f"of {path}", [], options=study.metrics
-            ):
-                baseline = read_manifest(path).get("shown", {}).get("baseline")
-                page = sweep_report.page(study, metrics, baseline)
+        if study := saved.study:
+            metrics = ask(st.multiselect, "Other figures", f"of {path}", [], options=study.metrics)
+            page = sweep_report.page(study, metrics, saved.baseline) if metrics else page
     show.note(saved.fault and f"Its scenario cannot be run here: {saved.fault}")
     show.report((*subject, *metrics), page, {file.name: file for file in saved.files})
 

@@ -1,4 +1,4 @@
-"""Plots of a run. Each takes a result and optional matplotlib axes, and returns the axes."""
+"""Plots of a run."""
 
 from functools import partial
 from typing import Any
@@ -25,12 +25,54 @@ from crowdabm.ui.glossary import name
 from crowdabm.ui.page import Plot
 from crowdabm.ui.plots import rivals
 
+Lines = str | dict[str, str]
+"""The prefix of a column for each group or rule; or columns, with their labels."""
+
+
+def that_apply(result: Result) -> list[Plot]:
+    """The plots that this run has something to show in."""
+    if not result.has_work:
+        return []
+    classes = [partial(recall, result)] * is_uneven(result)
+    if len(result.rounds) == 1:  # a line over rounds would be a dot
+        return [*classes, partial(thresholds, result)]
+
+    def lines(part: str, lines: Lines, title: str, ylabel: str) -> list[Plot]:
+        """Where the column `part` was logged."""
+        return [partial(_lines, result, lines, title, ylabel)] * (part in result.rounds)
+
+    stopping = {"sure": "stopped sure", "sure_right": "right among those"}
+    buying = {"sheets_per_task": "sheets", "questions_per_task": "questions, with gold"}
+    money = {column: name(column) for column in ("no_bonus", "spammer_spending", "gini")}
+    tuning = {"threshold": "posted T", "gold_fused_right": "gold fused right"}
+    bans = {"banned": "all", "banned_honest": "honest"}
+    return [
+        *rivals.that_apply(result),
+        partial(pc, result),
+        *classes,
+        *lines("pc", "pay_", "What each group is paid", "mean pay per sheet"),
+        *lines("pc", "answered_", "Who answers, and who skips", "questions answered"),
+        partial(spammers, result),
+        partial(thresholds, result),
+        *lines("participation", "active_", "Who takes part", "active workers"),
+        *lines("sure", stopping, "Stopping when sure", "share of tasks"),
+        *lines("sure", buying, "What a task takes", "per task"),
+        *lines("gini", "wage_", "Hourly pay, by group", "pay per hour"),
+        *lines("gini", money, "Where the money goes", "share"),
+        *lines("shirking", {"shirking": "strategic"}, "Who stops trying", "share who shirk"),
+        *lines("effort", {"effort": "honest"}, "Effort", "time, as a multiple of the usual"),
+        *lines("threshold", tuning, "The posted threshold", "T, or share of gold"),
+        *lines("leaked", {"leaked": "leaked"}, "Leaked gold", "share of gold dealt"),
+        *lines("banned", bans, "Bans", "identities banned so far"),
+        *[partial(spending, result)] * ("budget" in result.settings["requester"]),
+    ]
+
 
 def pc(result: Result, ax: Axes | None = None) -> Axes:
     """Pc over rounds, by fusion rule."""
     whose = f", on {result.settings['requester']['fusion']}'s sheets"
     title = "Tasks put in the right class, by fusion rule" + whose * borrows_sheets(result.settings)
-    return _by_name(result, ax, "pc_", title, "Pc", zero=False)
+    return _lines(result, "pc_", title, "Pc", ax)
 
 
 def recall(result: Result, ax: Axes | None = None) -> Axes:
@@ -56,24 +98,10 @@ def recall(result: Result, ax: Axes | None = None) -> Axes:
     return legend(ax)
 
 
-def payouts(result: Result, ax: Axes | None = None) -> Axes:
-    """Mean pay per sheet over rounds, by group."""
-    return _by_name(result, ax, "pay_", "What each group is paid", "mean pay per sheet")
-
-
-def answering(result: Result, ax: Axes | None = None) -> Axes:
-    """The share of questions answered over rounds, by group."""
-    return _by_name(result, ax, "answered_", "Who answers, and who skips", "questions answered")
-
-
-def spammers(result: Result, ax: Axes | None = None) -> Axes:
+def spammers(result: Result, ax: Axes) -> Axes:
     """Estimated against true numbers of skippers and guessers."""
-    ax = axes(
-        ax,
-        "How many spammers there are, and how many the requester sees",
-        "round",
-        "sheets per task",
-    )
+    title = "How many spammers there are, and how many the requester sees"
+    axes(ax, title, "round", "sheets per task")
     estimator = result.settings["requester"]["estimator"]
     for number, kind in enumerate(["skippers", "guessers"]):
         shade = colour(number)
@@ -88,12 +116,11 @@ def thresholds(result: Result, ax: Axes | None = None) -> Axes:
     """Each group's spread of t*, against the posted T."""
     ax = axes(ax, "How sure workers must be to answer", "own cut-off, t*", "workers at or below it")
     in_units(ax.yaxis, "pc")
+    share = np.linspace(0, 1, POINTS + 1)
     for number, group in enumerate(named(result, "pay_")):
         own = result.workers["threshold"][result.workers["group"] == group].dropna()
         if len(own):
-            steps = min(len(own), POINTS)
-            edges = np.quantile(own, (np.arange(steps) + 0.5) / steps, method="inverted_cdf")
-            share = np.linspace(0, 1, steps + 1)
+            edges = np.quantile(own, share[1:] - 0.5 / POINTS, method="inverted_cdf")
             label, shade = plain(group), colour(number)
             ax.step([edges[0], *edges], share, where="post", label=label, color=shade)
     posted = result.posted_threshold
@@ -104,116 +131,23 @@ def thresholds(result: Result, ax: Axes | None = None) -> Axes:
     return legend(ax)
 
 
-def participation(result: Result, ax: Axes | None = None) -> Axes:
-    """Active workers over rounds, by group."""
-    return _by_name(result, ax, "active_", "Who takes part", "active workers")
-
-
-def wages(result: Result, ax: Axes | None = None) -> Axes:
-    """Hourly pay over rounds, by group."""
-    return _by_name(result, ax, "wage_", "Hourly pay, by group", "pay per hour")
-
-
-def fairness(result: Result, ax: Axes | None = None) -> Axes:
-    """The Gini coefficient, sheets with no bonus, and payouts that go to spammers."""
-    lines = {column: name(column) for column in ("no_bonus", "spammer_spending", "gini")}
-    return _by_column(result, ax, lines, "Where the money goes", "share")
-
-
-def stopping(result: Result, ax: Axes | None = None) -> Axes:
-    """The share of the tasks that stopped sure, and the share of those that were right."""
-    lines = {"sure": "stopped sure", "sure_right": "right among those"}
-    return _by_column(result, ax, lines, "Stopping when sure", "share of tasks")
-
-
-def buying(result: Result, ax: Axes | None = None) -> Axes:
-    """The sheets and questions that a task took, over rounds."""
-    lines = {"sheets_per_task": "sheets", "questions_per_task": "questions, with gold"}
-    return _by_column(result, ax, lines, "What a task takes", "per task")
-
-
-def effort(result: Result, ax: Axes | None = None) -> Axes:
-    """Honest workers' mean effort over rounds."""
-    return _by_column(
-        result, ax, {"effort": "honest"}, "Effort", "time, as a multiple of the usual"
-    )
-
-
-def shirking(result: Result, ax: Axes | None = None) -> Axes:
-    """The share of the strategic workers who do not look at the questions, over rounds."""
-    return _by_column(result, ax, {"shirking": "strategic"}, "Who stops trying", "share who shirk")
-
-
-def terms(result: Result, ax: Axes | None = None) -> Axes:
-    """The posted T over rounds, and the score that a tuning requester gave it."""
-    lines = {"threshold": "posted T", "gold_fused_right": "gold fused right"}
-    return _by_column(result, ax, lines, "The posted threshold", "T, or share of gold")
-
-
-def spending(result: Result, ax: Axes | None = None) -> Axes:
+def spending(result: Result, ax: Axes) -> Axes:
     """All that was spent so far, against the budget."""
-    ax = axes(ax, "Spending", "round", "spent so far")
+    axes(ax, "Spending", "round", "spent so far")
     in_units(ax.yaxis, "cost")
     over_rounds(ax, result.rounds.set_index("round")["cost"].cumsum(), "spent", color=colour(0))
-    if budget := result.settings["requester"].get("budget"):
-        ax.axhline(budget, color="black", linestyle="--", label="budget")
+    ax.axhline(result.settings["requester"]["budget"], color="black", ls="--", label="budget")
     return legend(from_zero(ax))
 
 
-def leaks(result: Result, ax: Axes | None = None) -> Axes:
-    """The share of each round's gold that cheats know."""
-    return _by_column(result, ax, {"leaked": "leaked"}, "Leaked gold", "share of gold dealt")
-
-
-def bans(result: Result, ax: Axes | None = None) -> Axes:
-    """Identities banned so far, and how many of them were honest."""
-    lines = {"banned": "all", "banned_honest": "honest"}
-    return _by_column(result, ax, lines, "Bans", "identities banned so far")
-
-
-def that_apply(result: Result) -> list[Plot]:
-    """The plots that this run has something to show in."""
-    if not result.has_work:
-        return []
-    if len(result.rounds) == 1:  # a line over rounds would be a dot
-        return [partial(plot, result) for plot in [*[recall] * is_uneven(result), thresholds]]
-    optional = {
-        "participation": [participation],
-        "sure": [stopping, buying],
-        "gini": [wages, fairness],
-        "shirking": [shirking],
-        "effort": [effort],
-        "threshold": [terms],
-        "leaked": [leaks],
-        "banned": [bans],
-    }
-    shown = [plot for column, some in optional.items() if column in result.rounds for plot in some]
-    budgeted = "budget" in result.settings["requester"]
-    first = [pc, *[recall] * is_uneven(result), payouts, answering, spammers, thresholds]
-    own = (partial(plot, result) for plot in [*first, *shown, *[spending] * budgeted])
-    return [*rivals.that_apply(result), *own]
-
-
-def _by_column(
-    result: Result,
-    ax: Axes | None,
-    labels: dict[str, str],
-    title: str,
-    ylabel: str,
-    zero: bool = True,
-) -> Axes:
+def _lines(result: Result, lines: Lines, title: str, ylabel: str, ax: Axes | None) -> Axes:
+    if isinstance(lines, str):
+        lines = {lines + each: each for each in named(result, lines)}
     ax = axes(ax, title, "round", ylabel)
-    in_units(ax.yaxis, next(iter(labels), ""))
-    for number, (column, label) in enumerate(labels.items()):
+    in_units(ax.yaxis, next(iter(lines), ""))
+    for number, (column, label) in enumerate(lines.items()):
         _line(ax, result, column, label, color=colour(number))
-    return legend(from_zero(ax) if zero else ax)
-
-
-def _by_name(
-    result: Result, ax: Axes | None, prefix: str, title: str, ylabel: str, zero: bool = True
-) -> Axes:
-    labels = {prefix + each: each for each in named(result, prefix)}
-    return _by_column(result, ax, labels, title, ylabel, zero)
+    return legend(ax if ylabel == "Pc" else from_zero(ax))
 
 
 def _line(ax: Axes, result: Result, column: str, label: str, **style: Any) -> None:

@@ -77,6 +77,11 @@ def page(calibration: Calibration, target: float = 0.9, scenario: Path | None = 
     next_step = step(sentence, "run", scenario, *changes) if scenario else None
     notes = [*calibration.notes, *[BY_LOG] * calibration.goes_by_log]
     finding = [read, *_advice(needs, rule, target, most[rule])]
+    if rule != "reputation" and calibration.goes_by_log and pd.isna(needs["answers"]["reputation"]):
+        finding.append(
+            "Reputation may do better, but the log can score it on no more than "
+            f"{count(most['reputation'], 'answer')} a task, which are not enough."
+        )
     return Page("How many answers to buy", finding, next_step, sections, notes, OWN_TERMS)
 
 

@@ -51,7 +51,7 @@ def _advice(result: Result) -> tuple[Any, ...]:
 def _sweeps(result: Result) -> Iterator[tuple[str, str, list[Any]]]:
     scenario, wrong, means = result.scenario, trouble(result), result.summary["mean"]
     if wrong and (budget := scenario.requester.budget) and "collapses" not in wrong:
-        yield "See what more money gets done.", "requester.budget", [budget, 3 * budget, False]
+        yield "See what more money gets done.", "requester.budget", [budget, 4 * budget, False]
     if "skip" in wrong:
         yield "Find a T at which workers answer.", "payment.threshold", [0.1, 0.3, 0.5, 0.7]
     if wrong and (most := scenario.payment.max):

@@ -9,7 +9,15 @@ from crowdabm.results.display import count, figure, money, spoken
 from crowdabm.results.notes import borrows_sheets
 from crowdabm.results.result import Result
 from crowdabm.scenario.rivals import MAIN
-from crowdabm.ui.digest import by_class, headline, is_uneven, market, named, workers_a_round
+from crowdabm.ui.digest import (
+    by_class,
+    headline,
+    is_uneven,
+    market,
+    named,
+    rule_in_use,
+    workers_a_round,
+)
 from crowdabm.ui.glossary import capital
 
 
@@ -53,11 +61,13 @@ def _on_pc(result: Result, means: pd.Series) -> str:
 
 
 def _on_rules(result: Result, means: pd.Series) -> Iterator[str]:
-    rules = [rule for rule in named(result, "pc_") if rule != "oracle"]  # it is shown the truth
+    """Of those that were scored on every round. The oracle is shown the truth."""
+    scored = result.rounds.dropna(subset="pc").dropna(axis=1)
+    rules = [rule for rule in named(result, "pc_") if rule != "oracle" and f"pc_{rule}" in scored]
     best = max(rules, key=lambda rule: means[f"pc_{rule}"], default=None)
     if best and means[f"pc_{best}"] > means["pc"] + 0.005 and not borrows_sheets(result.settings):
         yield (
-            f"The answers are fused by {result.settings['requester']['fusion']}; "
+            f"The answers are fused by {rule_in_use(result) or 'several rules in turn'}; "
             f"{best} gets {figure('pc', means[f'pc_{best}'])} from the same ones."
         )
 

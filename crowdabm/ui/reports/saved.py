@@ -1,9 +1,9 @@
 """Any folder or file that a command wrote, opened as its own report."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -32,18 +32,20 @@ TITLES = {
     "batch.csv": "The tasks to buy next",
 }
 """By its main table: a result that may have no report."""
-Loader = Callable[[], Scenario] | None
 
 
 @dataclass
 class Saved:
     page: Page | str
     """Or, where the folder holds too little to make it again, the saved report's HTML."""
-    scenario: Scenario | None
+    scenario: Scenario | None = None
     """The one to go on with: a search's winner, a fitted market, the one that a sweep changes."""
-    files: list[Path]
     fault: str = ""
     """Why a scenario that is there cannot be used, as when its plugin is not loaded."""
+    files: Sequence[Path] = ()
+    study: Sweep | None = None
+    """A plain sweep, whose page can be made again about other figures."""
+    baseline: sweep.Baseline = None
 
 
 def open_saved(path: str | Path) -> Saved:
@@ -55,47 +57,49 @@ def open_saved(path: str | Path) -> Saved:
         path = path.parent
     if path.is_dir():
         kept = (file for file in path.iterdir() if file.suffix in (".csv", ".toml", ".html"))
-        (page, load), found = _folder(path), sorted(filter(Path.is_file, kept))
-    elif path.suffix.lower() == ".csv":
-        return Saved(_tables(path), None, _with_workers(path))
-    else:
-        return Saved(_market(path, scenario := Scenario.load(path)), scenario, [path])
-    try:
-        return Saved(page, load() if load else None, found)
-    except InputError as error:
-        return Saved(page, None, found, str(error))
+        return replace(_folder(path), files=sorted(filter(Path.is_file, kept)))
+    if path.suffix.lower() == ".csv":
+        return Saved(_tables(path), files=_with_workers(path))
+    return Saved(_market(path, scenario := Scenario.load(path)), scenario, files=[path])
 
 
-def _folder(folder: Path) -> tuple[Page | str, Loader]:
+def _folder(folder: Path) -> Saved:
     report = (folder / REPORT).read_text("utf-8", "replace") if (folder / REPORT).exists() else None
     if (folder / store.MANIFEST).exists():
         return _experiment(folder, report)
     if (folder / "rounds.csv").exists():
         result = Result.load(folder)
-        return run.page(result, folder), lambda: result.scenario
-    load = _loader(market := folder / "scenario.toml")
-    if page := report or (load and _market(market, load())) or _main_table(folder):
-        return page, load
+        return _with(run.page(result, folder), lambda: result.scenario)
+    if (market := folder / "scenario.toml").exists():
+        load = partial(Scenario.load, market)
+        return _with(report or _market(market, load()), load)
+    if page := report or _main_table(folder):
+        return Saved(page)
     raise InputError(f"{folder}: holds no result or scenario of crowdabm")
 
 
-def _experiment(folder: Path, report: str | None) -> tuple[Page | str, Loader]:
+def _experiment(folder: Path, report: str | None) -> Saved:
     manifest, study = store.read_manifest(folder), Sweep.load(folder)
-    purpose, shown = manifest["question"].get("the purpose"), manifest.get("shown")
-    load: Loader = partial(Scenario.from_dict, study.settings)
-    if purpose == "optimize":
-        with suppress(InputError):  # unfinished, or saved before a folder kept the outcome
-            return optimum.page(Optimum.load(folder)), _loader(folder / "best.toml")
-    if purpose:
-        page = report or _main_table(folder) or sweep.page(study)
-        return page, _loader(folder / "best.toml") if purpose == "optimize" else load
-    if report and not shown:  # only the report knows its baseline
-        return report, load
-    return sweep.page(study, **shown or {}), load
+    purpose = manifest["question"].get("the purpose")
+    start = partial(Scenario.from_dict, study.settings)
+    if not purpose:
+        shown = manifest.get("shown") or {}  # without it, only the report knows its baseline
+        page = report if report and not shown else sweep.page(study, **shown)
+        return replace(_with(page, start), study=study, baseline=shown.get("baseline"))
+    page = report or _main_table(folder) or sweep.page(study)
+    if purpose != "optimize":
+        return _with(page, start)
+    with suppress(InputError):  # unfinished, or saved before a folder kept the outcome
+        page = optimum.page(Optimum.load(folder))
+    best = folder / "best.toml"
+    return _with(page, partial(Scenario.load, best)) if best.exists() else Saved(page)
 
 
-def _loader(file: Path) -> Loader:
-    return partial(Scenario.load, file) if file.exists() else None
+def _with(page: Page | str, scenario: Callable[[], Scenario]) -> Saved:
+    try:
+        return Saved(page, scenario())
+    except InputError as error:
+        return Saved(page, fault=str(error))
 
 
 def _main_table(folder: Path) -> Page | None:

@@ -78,10 +78,13 @@ def _outcome(result: Sensitivity, metric: str) -> list[str]:
     first, luck = settings.iloc[0], figure("pc", found["total"][CHANCE])
     subject = "the share of tasks put in the right class (Pc)" if metric == "pc" else name(metric)
     share = spoken("pc", *first[["total", "total_low", "total_high"]])
-    said = (
-        f"{capital(subject)} ranges from {figure(metric, values.min())} to "
-        f"{figure(metric, values.max())}. Of the settings, {first.name} moves it most: with "
-        f"interactions, it accounts for {share} of the variation. Chance accounts for {luck}."
+    ends = (figure(metric, end) for end in (values.min(), values.max()))
+    said = f"{capital(subject)} ranges from {' to '.join(ends)}. "
+    if _is_all_chance(found):
+        return [f"{said}That is chance: no setting accounts for {SLIGHT:.0%} of the variation."]
+    said += (
+        f"Of the settings, {first.name} moves it most: with interactions, it accounts for {share} "
+        f"of the variation. Chance accounts for {luck}."
     )
     rest, more = settings[1:], []
     if close := list(rest.index[rest["total_high"] > first["total_low"]]):
@@ -99,13 +102,20 @@ def _outcome(result: Sensitivity, metric: str) -> list[str]:
     return [said, *filter(None, [" ".join(more)])]
 
 
+def _is_all_chance(found: pd.DataFrame) -> bool:
+    return bool(found["total_high"].drop(CHANCE).max() < SLIGHT)
+
+
 def _next_step(result: Sensitivity, metric: str, plugins: Plugins) -> Step:
-    key = shares(result, metric).drop(CHANCE).index[0]
+    found, file = shares(result, metric), Path(result.sweep.folder or "", START)
+    if _is_all_chance(found):
+        advice = "See the market's figures, and what else to vary.", "run"
+        return on_scenario(advice, file, result.sweep.settings, plugins)
+    key = found.drop(CHANCE).index[0]
     levels = result.factors[key]
     if isinstance(levels, Range):
         levels = list(dict.fromkeys(pick(levels, share) for share in np.linspace(0, 1 - 1e-12, 5)))
         levels = [float(f"{level:.6g}") if isinstance(level, float) else level for level in levels]
     varied = f"{key}={toml.format_value(levels)[1:-1].replace(', ', ',')}"
-    advice = f"See which way {key} moves it.", "sweep", "--vary", varied, "--metric", metric
-    file = Path(result.sweep.folder or "", START)
-    return on_scenario(advice, file, result.sweep.settings, plugins)
+    sweep = f"See which way {key} moves it.", "sweep", "--vary", varied, "--metric", metric
+    return on_scenario(sweep, file, result.sweep.settings, plugins)

@@ -79,6 +79,7 @@ def _outcome(study: Sweep, table: pd.DataFrame, metric: str) -> Iterator[str]:
         yield f"No run has a figure for {name(metric)}."
         return
     first, last = ranked.iloc[0], ranked.iloc[-1]
+    among = " of the ranked cells" * (len(ranked) < len(table))
 
     def value(row: pd.Series) -> str:
         return spoken(metric, row["mean"], row["low"], row["high"])
@@ -87,17 +88,18 @@ def _outcome(study: Sweep, table: pd.DataFrame, metric: str) -> Iterator[str]:
         where = f" with {cell_name(study, first)}" * (len(table) > 1)
         yield f"{subject}{where} is {value(first)}{_price(first, metric)}."
     elif np.isclose(first["mean"], last["mean"], rtol=1e-9, atol=0):
-        yield f"{subject} is {value(first)} in every cell."
-        if first["cost_per_task"] < last["cost_per_task"]:
-            yield f"The cheapest is {cell_name(study, first)}{_price(first, metric)}."
+        yield f"{subject} is {value(first)} in {f'each{among}' if among else 'every cell'}."
+        if ranked["cost_per_task"].round(9).nunique() > 1:
+            cheapest = ranked.sort_values("cost_per_task").iloc[0]
+            yield f"The cheapest is {cell_name(study, cheapest)}{_price(cheapest, metric)}."
     elif not (better := term(metric).better):
         ends = (f"{value(row)} with {cell_name(study, row)}" for row in (last, first))
-        yield f"{subject} ranges from {', to '.join(ends)}."
+        yield f"{subject}{among} ranges from {', to '.join(ends)}."
     else:
         top, bottom = ("highest", "lowest")[::better]
         said = f"{subject} is {top} with {cell_name(study, first)}: {value(first)}"
         wage = f", where honest workers earn {money(first['honest_wage'])} an hour"
-        worst = f" The {bottom} is {figure(metric, last['mean'])}." * (len(ranked) > 2)
+        worst = f" The {bottom}{among} is {figure(metric, last['mean'])}." * (len(ranked) > 2)
         yield f"{said}{_price(first, metric)}{wage * pd.notna(first['honest_wage'])}.{worst}"
         yield " ".join(_rivals(study, ranked, metric))
 
@@ -105,13 +107,12 @@ def _outcome(study: Sweep, table: pd.DataFrame, metric: str) -> Iterator[str]:
 def _rivals(study: Sweep, ranked: pd.DataFrame, metric: str) -> Iterator[str]:
     tied, second = ranked[ranked["standing"] == "tied"], ranked.iloc[1]
     if ranked["gap_low"][1:].isna().all():
-        yield "With one run a cell, that lead may be luck: --replicates 10 would tell."
+        yield "With one run a cell, any difference may be luck: --replicates 10 would tell."
         return
     luck = f", allowing for the luck of being the best of {len(ranked):,}" * (len(ranked) > 2)
     if tied.empty:
-        whom = "Next comes" if len(ranked) > 2 else "The other is"
         yield f"Its lead is more than chance{luck}."
-        yield f"{whom} {cell_name(study, second)}{_behind(second, metric)}."
+        yield f"Next comes {cell_name(study, second)}{_behind(second, metric)}."
     elif len(tied) == 1:
         yield f"These runs cannot tell it from one other cell{luck}."
         yield f"Tied with it is {cell_name(study, tied.iloc[0])}{_behind(tied.iloc[0], metric)}."

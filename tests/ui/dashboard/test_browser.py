@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 from http.client import HTTPConnection
 from io import StringIO
@@ -31,8 +32,13 @@ MARKET = ca.Scenario.from_dict(
     }
 )
 PLUGIN = """
-import sys
+import pathlib, sys, threading
 import crowdabm as ca
+
+class Stuck(ca.HonestWorker, kind="stuck"):
+    def decide(self, confidence):
+        pathlib.Path("stuck").touch()
+        threading.Event().wait()
 
 class Broken(ca.HonestWorker, kind="broken"):
     def decide(self, confidence):
@@ -45,7 +51,7 @@ def stay_at_home(event, arguments):
 
 sys.addaudithook(stay_at_home)
 """
-"""A kind that fails, and a hook that records and stops any connection that the server opens."""
+"""Kinds that hang and fail, and a hook that records and stops any connection by the server."""
 
 
 class Server:
@@ -248,6 +254,8 @@ def test_what_is_typed_runs_and_is_kept(server, tab, expect):
 
 
 def test_the_views(server, tab, expect):
+    expect(tab.report).to_contain_text("The dashboard's Audit view finds what would stop it")
+    expect(tab.report).not_to_contain_text("reported.toml")
     tab.click("Audit", "radio")
     expect(tab.report).to_contain_text(ca.audit(MARKET).verdict)
 
@@ -296,7 +304,6 @@ def test_the_views(server, tab, expect):
     expect(tab.report).to_contain_text("get 90% of tasks right")
     fitted = ca.Scenario.load(tab.download("fitted.toml"))
     tab.click("Put its market in the sidebar")
-    expect(tab.report).to_contain_text("Means over rounds")
     assert ca.Scenario.load(tab.download("scenario.toml")) == fitted
 
     # A plugin's kind is offered, and its fault is a message.
@@ -305,3 +312,16 @@ def test_the_views(server, tab, expect):
     tab.box("add a group").press("Enter")
     tab.page.get_by_text("broken", exact=True).click()
     expect(tab.alert).to_have_text("KeyError: '*mine*'")
+
+
+def test_a_run_that_hangs_holds_up_neither_the_page_nor_its_end(server, tab, expect):
+    expect(tab.heading).to_be_visible()
+    (server.folder / "market.toml").write_text("crowd.mine.kind = 'stuck'")
+    tab.page.reload()
+    deadline = time.monotonic() + PATIENCE
+    while not (server.folder / "stuck").exists():
+        assert time.monotonic() < deadline
+        tab.page.wait_for_timeout(100)
+    tab.box("rounds").fill("7")
+    assert "rounds = 7" in tab.download("scenario.toml").read_text("utf-8")
+    server.stop()

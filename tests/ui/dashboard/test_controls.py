@@ -1,6 +1,7 @@
 """The page under Streamlit's own harness, which is quick enough to try every control."""
 
 import sys
+from functools import partial
 
 import pytest
 
@@ -21,15 +22,19 @@ def sidebar():
 
 
 @pytest.fixture
-def opened(needs, monkeypatch, start):
+def harness(needs, monkeypatch):
     needs("streamlit")
     from streamlit.testing.v1 import AppTest
 
     monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])  # the harness swaps it
+    return partial(AppTest.from_function, default_timeout=60)
 
+
+@pytest.fixture
+def opened(harness, start):
     def open_(settings, draft=None):
         scenario = ca.Scenario.from_dict(settings)
-        page = AppTest.from_function(sidebar, default_timeout=60)
+        page = harness(sidebar)
         page.session_state["draft"] = draft or start(scenario)
         page.session_state["choices"] = {"advanced": True}
         return page.run(), scenario
@@ -182,3 +187,30 @@ def test_a_tab_that_is_behind_adds_to_the_work_of_another(opened):
     control(second, "rounds").set_value("9").run()
     assert draft.scenario == scenario.replace({"task.gold": 5, "rounds": 9})
     assert control(second, "gold").value == "5"
+
+
+def test_a_widget_starts_at_its_value_even_if_its_first_run_never_reaches_the_browser(opened):
+    page, _ = opened({"payment": {"rule": "flat", "max": 0.4}, "labour": {}})
+    rule, most, labour = (control(page, key).proto for key in ("rule", "max", "labour"))
+    assert (rule.options[rule.default], most.default, labour.default) == ("flat", "0.4", True)
+
+
+def clicked():
+    import streamlit as st
+
+    from crowdabm.ui.dashboard import widgets
+
+    done = st.session_state.done
+    widgets.take_input()
+    for label in ("download", "offer"):
+        if widgets.wanted(label):
+            widgets.grant(lambda label=label: done.append(label))
+    widgets.drop_unmet()
+
+
+def test_clicks_take_effect_in_their_order_and_one_with_no_button_holds_up_none(harness):
+    page, done = harness(clicked), []
+    page.session_state["done"] = done
+    page.session_state["clicks"] = ["offer", "gone", lambda: done.append("undo"), "download"]
+    assert not page.run().exception
+    assert (done, page.session_state["clicks"]) == (["offer", "undo", "download"], [])
