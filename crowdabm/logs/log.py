@@ -101,6 +101,10 @@ class Log:
         chosen = self.worker if rows is None else self.worker.compress(rows)
         return np.bincount(chosen, minlength=len(self.workers))
 
+    def sheet_keys(self) -> Ints:
+        """By response: task × workers + worker, which is the same for all of one sheet."""
+        return self.items.task[self.item].astype(np.int64) * len(self.workers) + self.worker
+
     def votes(self, weights: Floats | None = None) -> csr_array:
         """(items, labels): the answers, or the sum of their workers' `weights`."""
         given = self.only(self.label != BLANK)

@@ -31,15 +31,14 @@ def by_sheet_rule(log: Log, rule: type[FusionRule]) -> Verdicts:
     is_gold = log.gold != BLANK
     real, gold = np.bincount(task, ~is_gold).astype(int), np.bincount(task, is_gold).astype(int)
     place = pd.Series(task).groupby([task, is_gold]).cumcount().to_numpy() + is_gold * real[task]
-    marks, levels = _marks(log)
+    (marks, levels), sheet_keys = _marks(log), log.sheet_keys()
 
-    for (questions, golds), rows in _by_shape(real, gold, task[log.item]).items():
+    shapes = pd.DataFrame({"real": real, "gold": gold}).take(task[log.item])
+    for (questions, golds), rows in shapes.groupby(["real", "gold"]).indices.items():
         if not questions:
             continue
         item = log.item[rows]
-        sheet, pairs = pd.factorize(
-            task[item].astype(np.int64) * len(log.workers) + log.worker[rows]
-        )
+        sheet, pairs = pd.factorize(sheet_keys[rows])
         sheet_task, tasks = pd.factorize(pairs // len(log.workers))
         grid = np.zeros((questions + golds, len(pairs)), np.int8)
         grid[place[item], sheet] = marks[rows]
@@ -51,10 +50,6 @@ def by_sheet_rule(log: Log, rule: type[FusionRule]) -> Verdicts:
         sheets = Sheets(grid[:questions], grid[questions:], *authors, len(tasks), levels)
         _fuse_round(log, sheets, items, rule(), verdicts)
     return verdicts
-
-
-def _by_shape(real: Ints, gold: Ints, task: Ints) -> dict[tuple[int, int], Ints]:
-    return pd.Series(task).groupby([real[task], gold[task]]).indices
 
 
 def _marks(log: Log) -> tuple[Ints, int]:

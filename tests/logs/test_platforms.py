@@ -306,3 +306,28 @@ def test_a_zooniverse_export():
         (9, "T1.Red"): {"a": "yes"},
     }
     assert log.inputs().to_dict() == {"file": {9: "a.jpg"}}
+
+
+@pytest.mark.parametrize("spell", [str, str.upper, lambda name: name.replace("_", " ").title()])
+def test_zooniverse_workflows_gold_and_subjects_are_found_however_the_header_is_spelt(spell):
+    rows = {"classification_id": [1, 2], "user_name": ["a", "b"], "workflow_id": [5, 6]}
+    table = pd.DataFrame(rows).assign(
+        subject_ids=9,
+        gold_standard=["true", ""],
+        annotations='[{"task": "T0", "value": "fox"}]',
+        subject_data='{"9": {"file": "a.jpg"}}',
+    )
+    log = ca.read_log(table.rename(columns=spell))
+    assert votes(log) == {(9, "5.T0"): {"a": "fox"}, (9, "6.T0"): {"b": "fox"}}
+    assert gold_of(log) == {(9, "5.T0"): "fox"}
+    assert log.inputs().to_dict() == {"file": {9: "a.jpg"}}
+
+
+@pytest.mark.parametrize(
+    "step", [{"task": 7, "value": "No"}, {"task": "T0", "value": [{"choice": "fox"}, "hare"]}, "T0"]
+)
+def test_a_damaged_zooniverse_step_is_named_by_its_row(step):
+    steps = [json.dumps([each]) for each in ({"task": "T0", "value": "Yes"}, step)]
+    table = {"classification_id": [1, 2], "user_name": ["a", "b"], "annotations": steps}
+    with pytest.raises(ca.InputError, match="row 2: the annotations are not a list of steps"):
+        ca.read_log(pd.DataFrame(table).assign(subject_ids=9))

@@ -184,3 +184,15 @@ def test_inputs_are_the_columns_that_each_task_keeps(tmp_path):
     table[:2].to_csv(path, index=False)
     with pytest.raises(ca.InputError, match="has changed since it was read"):
         log.inputs()
+
+
+@pytest.mark.parametrize("line", ["{},", ",{}", "{},,"])
+@pytest.mark.parametrize("task", ["task", "question"])
+def test_a_separator_at_either_end_of_each_line_adds_no_column(tmp_path, line, task):
+    def save(name, *rows):
+        return write(tmp_path, name, "".join(line.format(row) + "\n" for row in rows))
+
+    answers = save("log.csv", f"{task},worker,label", "t1,a,x", "t1,b,x", "t2,a,y")
+    log = ca.read_log(answers, save("gold.csv", "task,label", "t2,y"))
+    assert votes(log) == {"t1": {"a": "x", "b": "x"}, "t2": {"a": "y"}}
+    assert list(ca.NextBatch(log).upload()) == ["task"]

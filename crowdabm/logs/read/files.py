@@ -56,8 +56,14 @@ def load(source: Source, name: str, check: Check, header: Sequence[str] = ()) ->
     if (again := _is_header(table.rows)).any():
         table.note(f"the header stands again at {table.where(int(again.argmax()))}")
         table.rows = table.rows[~again]
+    is_used = [str(n).strip() != "" or _is_filled(cells) for n, cells in table.rows.items()]
     table.rows.columns = [str(n).strip() or f"column {at}" for at, n in enumerate(table.rows, 1)]
+    table.rows = table.rows.loc[:, is_used]  # a separator at either end of a line makes no column
     return table
+
+
+def _is_filled(cells: pd.Series) -> bool:
+    return bool((texts(cells) != "").any())
 
 
 def _is_header(rows: pd.DataFrame) -> Bools:
@@ -91,7 +97,7 @@ def _read(path: Path, check: Check, headless: bool) -> Frame:
 
 def _named(rows: pd.DataFrame, header: Sequence[str]) -> pd.DataFrame:
     spare = rows.iloc[:, len(header) :]
-    if len(header) > rows.shape[1] or any((texts(cells) != "").any() for _, cells in spare.items()):
+    if len(header) > rows.shape[1] or any(_is_filled(cells) for _, cells in spare.items()):
         raise InputError(f"--header names {len(header)} columns, and there are {rows.shape[1]}")
     return rows.iloc[:, : len(header)].set_axis(header, axis=1)
 

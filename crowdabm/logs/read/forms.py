@@ -12,7 +12,7 @@ from crowdabm.logs.log import Reading
 from crowdabm.logs.names import texts
 from crowdabm.logs.read import boxes, side_fields
 from crowdabm.logs.read.fields import Field, gather, open_column
-from crowdabm.logs.read.frames import PICK, Frame, fits, listed, squeeze
+from crowdabm.logs.read.frames import PICK, Frame, fits, listed, lowered, squeeze
 from crowdabm.logs.read.structured import NO_LABEL, Path
 from crowdabm.rules.arrays import Bools
 
@@ -55,7 +55,7 @@ class Opening:
     def __init__(self, forms: Forms, wanted: Sequence[str], reading: Reading) -> None:
         self.forms, self.table, self.wanted, self.reading = forms, forms.table, wanted, reading
         rows = forms.table.rows
-        status = texts(rows.get("status", pd.Series("", rows.index))).str.lower()
+        status = lowered(rows, "status")
         self.live, self.skipped = accepted(self.table, status), (status == "skipped").to_numpy(bool)
         task, worker = texts(rows["task"]), texts(rows["worker"])
         self.task, self.worker = pd.factorize(task)[0], pd.factorize(worker)[0]
@@ -129,9 +129,8 @@ class Opening:
         shown, distinct = found.asked[~self.skipped[found.asked] & blank_is_no], set(found.values)
         joiner = boxes.find_joiner(distinct, self.forms.joiner)
         if not (joiner or any(isinstance(value, tuple) for value in distinct)):
-            if boxes.is_lone_box(
-                found.name, distinct, np.isin(shown, found.rows), self.task[shown]
-            ):
+            is_given = np.isin(shown, found.rows)
+            if boxes.is_lone_box(found.name, distinct, is_given, self.task[shown]):
                 self.table.note(f"{found.name} is taken for a tick-box, and a blank for no")
                 return found.changed(lambda _: "yes").filled(shown, "no")
             return found
@@ -211,10 +210,8 @@ class Opening:
 
     def _known(self, fields: list[Field]) -> dict[str, dict[Path, pd.Series]]:
         """The cells of gold and of truth."""
-        table, given = (
-            self.table,
-            {} if "gold" in self.reading.columns else {"gold": self.forms.gold},
-        )
+        table = self.table
+        given = {} if "gold" in self.reading.columns else {"gold": self.forms.gold}
         for role in [role for role in ("gold", "truth") if role in table.rows]:
             if len(fields) > 1 and "question" not in table.rows:
                 raise table.error(

@@ -141,6 +141,11 @@ def _places(wanted: str, names: list[str], plain: list[str]) -> list[int]:
     return exact or [place for place, name in enumerate(plain) if name == squeeze(wanted)]
 
 
+def lowered(rows: pd.DataFrame, name: str | None) -> pd.Series:
+    """A column as text in lower case; all blank if there is none."""
+    return texts(rows.get(name, pd.Series("", rows.index))).str.lower()
+
+
 def steady(columns: pd.DataFrame, task: pd.Series) -> list[Any]:
     """The columns that are the same in all the rows of each task."""
     rows = np.flatnonzero((ids := texts(task)) != "")

@@ -15,8 +15,9 @@ from crowdabm.errors import InputError
 from crowdabm.logs.log import Reading
 from crowdabm.logs.names import texts
 from crowdabm.logs.read.forms import Forms
-from crowdabm.logs.read.frames import PICK, Frame, Layout, listed, squeeze, steady
+from crowdabm.logs.read.frames import PICK, Frame, Layout, listed, lowered, squeeze, steady
 from crowdabm.logs.read.structured import NO_LABEL, Path, parse
+from crowdabm.rules.arrays import Bools
 
 Reader = Callable[[Frame, Reading], Forms]
 LABEL_STUDIO_OWN = (
@@ -64,18 +65,27 @@ def _by_path(columns: "Mapping[str, pd.Series] | pd.DataFrame") -> dict[Path, pd
     return {(name,): column for name, column in columns.items()}
 
 
+def _among(cells: dict[Path, pd.Series], rows: Bools) -> dict[Path, pd.Series]:
+    return {path: column[rows[column.index]] for path, column in cells.items() if rows.any()}
+
+
+def _is_true(rows: pd.DataFrame, name: str | None) -> Bools:
+    return lowered(rows, name).isin(["true", "1"]).to_numpy(bool)
+
+
+def _as_dict(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
 def mechanical_turk(table: Frame, reading: Reading) -> Forms:
     usual = {role: table.column(role) for role in ("confidence", "gold")}
     status = table.column("AssignmentStatus")
     roles, others = _roles(table, reading, task="HITId", worker="WorkerId", status=status, **usual)
-    if "status" not in reading.columns and (
-        reject := table.column("Reject")
-    ):  # marked, but not yet sent
-        marked = ~texts(table.rows[reject]).str.lower().isin(["", "false", "na", "nan"])
-        status_of = texts(roles.rows["status"]) if status else pd.Series("", roles.rows.index)
-        roles.rows = roles.rows.assign(status=status_of.mask(marked, "rejected"))
+    marked = ~lowered(table.rows, table.column("Reject")).isin(["", "false", "na", "nan"])
+    if "status" not in reading.columns:  # work may be marked, but not yet sent
+        roles.rows = roles.rows.assign(status=lowered(table.rows, status).mask(marked, "rejected"))
     cells = {
-        () if name.casefold() == "taskanswers" else tuple(name.split(".", 1)): column
+        () if squeeze(name) == "taskanswers" else tuple(name.split(".", 1)): column
         for name, column in _prefixed(others, "answer.").items()
     }
     shown = partial(pd.DataFrame, _prefixed(table.rows, "input."), table.rows.index)
@@ -93,7 +103,7 @@ def toloka(table: Frame, reading: Reading) -> Forms:
     status = table.column("ASSIGNMENT:status")
     roles, others = _roles(table, reading, task=task, worker=worker, status=status)
     cells, gold = (_by_path(_prefixed(others, prefix)) for prefix in ("output:", "golden:"))
-    return Forms("Toloka results", roles, lambda: shown, cells, gold, None, False)
+    return Forms("Toloka results", roles, lambda: shown, cells, gold, sends_unticked=False)
 
 
 def joined(columns: pd.DataFrame) -> pd.Series:
@@ -124,8 +134,8 @@ def _unmarked(
 
 def label_studio_table(table: Frame, reading: Reading) -> Forms:
     """CSV, TSV and JSON-MIN. A task that nobody has done has a row with no annotation."""
-    done = texts(table.rows[table.column("annotation_id")]) != ""
-    done |= texts(table.rows[table.column("annotator")]) != ""
+    done = lowered(table.rows, table.column("annotation_id")) != ""
+    done |= lowered(table.rows, table.column("annotator")) != ""
     roles, others = _roles(table, reading, task="id", worker="annotator")
     others = others[[name for name in others if squeeze(name) not in LABEL_STUDIO_OWN.split()]]
     answered = others[done.to_numpy(bool)].reset_index(drop=True)
@@ -144,10 +154,11 @@ def label_studio_table(table: Frame, reading: Reading) -> Forms:
 def appen(table: Frame, reading: Reading) -> Forms:
     """The full report, also of CrowdFlower and Figure Eight. A tainted judgment is rejected."""
     roles, others = _roles(table, reading, task="_unit_id", worker="_worker_id")
-    if (tainted := table.column("_tainted")) and "status" not in reading.columns:
-        roles.rows = roles.rows.assign(status=_word(table.rows[tainted], "rejected"))
+    if "status" not in reading.columns:
+        is_tainted = _is_true(table.rows, table.column("_tainted"))
+        roles.rows = roles.rows.assign(status=np.where(is_tainted, "rejected", ""))
     golden = table.column("_golden")
-    is_test = _word(others[golden], "test") != "" if golden in others else slice(None)
+    is_test = _is_true(others, golden) if golden in others else slice(None)
     golds = {name: table.column(f"{name}_gold") for name in others}
     known = {name: others[gold][is_test] for name, gold in golds.items() if gold in others}
     own = r"(?i)^_|^(golden|tainted|trust)$|[_ ]gold(_reason)?$"
@@ -162,16 +173,12 @@ def appen(table: Frame, reading: Reading) -> Forms:
     return forms
 
 
-def _word(flags: pd.Series, word: str) -> pd.Series:
-    return texts(flags).str.lower().isin(["true", "1"]).map({True: word, False: ""})
-
-
 def label_studio(table: Frame, reading: Reading) -> Forms:
     """The full JSON. A cancelled annotation is a skip, and one marked as ground truth is gold."""
     sheets, results, shown, with_text = [], [], [], bool(reading.wanted)
     for entry, task in zip(table.rows.index, table.rows.to_dict("records"), strict=True):
         try:
-            shown.append(data := task["data"] if isinstance(task.get("data"), dict) else {})
+            shown.append(data := _as_dict(task.get("data")))
             for annotation in _listed(task.get("annotations", task.get("completions"))):
                 author = annotation["completed_by"]
                 if isinstance(author, dict):
@@ -192,10 +199,10 @@ def label_studio(table: Frame, reading: Reading) -> Forms:
         roles.header.pop("status", None)
     cells = _by_path(pd.DataFrame(results, dtype=object))
     cells = cells or {("choice",): pd.Series(None, others.index, object)}
-    gold = {path: column[is_gold] for path, column in cells.items() if any(is_gold)}
+    gold = _among(cells, np.array(is_gold))
     posted = pd.DataFrame(shown, dtype=object)
     roles.tasks = table.rows["id"] if roles.header["task"] == "id" else posted[roles.header["task"]]
-    return Forms("a Label Studio export", roles, lambda: posted, cells, gold, None, False)
+    return Forms("a Label Studio export", roles, lambda: posted, cells, gold, sends_unticked=False)
 
 
 def _listed(cell: Any) -> Sequence[Any]:
@@ -236,7 +243,7 @@ def prodigy(table: Frame, reading: Reading) -> Forms:
     rows = table.rows.reset_index(drop=True)
 
     def text(name: str) -> pd.Series:
-        return texts(rows[table.column(name)] if table.column(name) else pd.Series("", rows.index))
+        return texts(rows.get(table.column(name), pd.Series("", rows.index)))
 
     verdict = text("answer").str.lower()
     chose = rows.filter(["accept", "options"]).notna().any(axis=1)
@@ -264,7 +271,7 @@ def prodigy(table: Frame, reading: Reading) -> Forms:
         table.note(f"choices sent with reject count as skips: {table.tally(refused)}")
     if "status" not in roles.rows:
         skipped = (verdict == "ignore") | refused
-        roles.rows = roles.rows.assign(status=_word(skipped, "skipped").to_numpy())
+        roles.rows = roles.rows.assign(status=np.where(skipped, "skipped", ""))
     own = (*PRODIGY_OWN, *["spans"] * (not binary.all()))
     shown = [name for name in rows if not str(name).startswith("_") and name not in own]
     if reading.wanted:
@@ -275,27 +282,22 @@ def prodigy(table: Frame, reading: Reading) -> Forms:
 def zooniverse(table: Frame, reading: Reading) -> Forms:
     """The export of classifications. The same step of two workflows is two questions."""
     roles, others = _roles(table, reading, task="subject_ids", worker="user_name")
-    flows = texts(others["workflow_id"]) if "workflow_id" in others else pd.Series("", others.index)
+    flows = lowered(others, table.column("workflow_id"))
+    sent = texts(others[table.column("annotations")])
     several = flows[flows.str.isdigit()].nunique() > 1
     steps: dict[Path, dict[int, Any]] = defaultdict(dict)
-    for row, cell in texts(others[table.column("annotations")]).items():
-        if cell:
-            try:
-                for step, value in _steps(parse(cell)):
-                    steps[(f"{flows[row]}.{step}" if several else step,)][row] = value
-            except (KeyError, TypeError):
-                raise table.error("the annotations are not a list of steps", row) from None
+    for row, (flow, cell) in enumerate(zip(flows, sent, strict=True)):
+        try:
+            for step, value in _steps(parse(cell)):
+                steps[(f"{flow}." * several + step,)][row] = value
+        except (KeyError, TypeError, AttributeError):
+            raise table.error("the annotations are not a list of steps", row) from None
     cells = {path: pd.Series(values, dtype=object) for path, values in steps.items()}
-    expert = others.get("gold_standard", pd.Series("", others.index))
-    is_gold = (_word(expert, "gold") != "").to_numpy()
-    gold = {path: each[is_gold[each.index]] for path, each in cells.items() if is_gold.any()}
+    gold = _among(cells, _is_true(others, table.column("gold_standard")))
 
     def subjects() -> pd.DataFrame:
-        data = [parse(cell) or {} for cell in texts(others.get("subject_data", flows.str[:0]))]
-        inner: list[Any] = [
-            next(iter(each.values()), {}) if isinstance(each, dict) else {} for each in data
-        ]
-        inner = [each if isinstance(each, dict) else {} for each in inner]
+        data = map(parse, texts(others.get(table.column("subject_data"), flows.str[:0])))
+        inner = [_as_dict(next(iter(_as_dict(each).values()), None)) for each in data]
         return pd.DataFrame(inner, dtype=object).drop(columns="retired", errors="ignore")
 
     return Forms("a Zooniverse export", roles, subjects, cells, gold)
@@ -303,11 +305,11 @@ def zooniverse(table: Frame, reading: Reading) -> Forms:
 
 def _steps(annotations: Any) -> Iterator[tuple[str, Any]]:
     for step in annotations:
-        value = step.get("value") if isinstance(step, dict) else step["value"]
-        parts = value if isinstance(value, list) and value and isinstance(value[0], dict) else None
-        if parts and "task" in parts[0]:  # several steps on one page
-            yield from _steps(parts)
-        elif parts and (key := next((k for k in ("choice", "label") if k in parts[0]), None)):
-            yield step["task"], list(dict.fromkeys(part.get(key) for part in parts))
+        value = step.get("value")
+        first = _as_dict(value[0]) if isinstance(value, list) and value else {}
+        if "task" in first:  # several steps on one page
+            yield from _steps(value)
+        elif key := next((key for key in ("choice", "label") if key in first), None):
+            yield step["task"], list(dict.fromkeys(part.get(key) for part in value))
         else:
             yield step["task"], value

@@ -63,7 +63,7 @@ def read_log(
     reading = Reading(answers, gold, chosen, fields, header, wide, boxes, skip, match_case)
     forms = shapes.forms_of(reading)
     table, questions = shapes.unfold(forms, reading)
-    kind, has_inputs, names = forms.kind, bool(forms.inputs), table.header
+    kind, has_inputs = forms.kind, bool(forms.inputs)
     del forms  # which holds the text of every column
     coded = cells.encode(table, reading.skip, fold_case=match_case is False)
     if not len(table.rows):
@@ -82,33 +82,39 @@ def read_log(
     confidence = None if confidence is None else confidence[rows]
     no_gold = np.full(len(items.task), BLANK, np.int32)
     log = Log(item[rows], worker[rows], label, confidence, items, workers, labels, no_gold, reading)
-    log.header, log.fields, log.notes = names, questions, table.notes
+    log.header, log.fields, log.notes = table.header, questions, table.notes
     log.inputs = partial(pd.DataFrame, index=items.tasks.typed.rename("task"))
     if has_inputs:
         log.inputs = partial(shapes.inputs, reading, items.tasks)
     if not (questions or fields):
         _check_labels(log, table)
+    _enter_known(log, table, item, coded)
+    log.origin = _origin(log, table.name, kind)
+    return log
 
-    if "gold" in coded and "truth" not in coded and (coded["gold"].numbers != BLANK).all():
-        if "gold" in names and "gold" not in chosen:
+
+def _enter_known(log: Log, table: Frame, item: Ints, coded: dict[str, Column]) -> None:
+    """The gold and truth in the log's own rows, and the gold that is given apart."""
+    gold, truth, names, unknown = coded.get("gold"), coded.get("truth"), log.header, log.gold
+    if gold and not truth and (gold.numbers != BLANK).all():
+        if "gold" in names and "gold" not in log.reading.columns:
             raise table.error(
                 "the gold column is filled in every row; leave it blank where the label is not "
                 f"known, score on it with --column truth={names['gold']}, or ignore it with "
                 "--column gold="
             )
         table.note("every row has a known label, so they are truth to score on, and not gold")
-        coded["truth"] = coded.pop("gold")
-        names |= {"truth": names.pop("gold")} if "gold" in names else {}
-    if "gold" in coded:
-        log.gold, log.labels = known_labels(log, table, item, coded["gold"], log.gold)
-    if gold is not None:
-        log.gold, log.labels = read_truth(gold, log, "gold", log.gold)
-    if "truth" in coded:
-        true, spelt = known_labels(log, table, item, coded["truth"], no_gold)
+        gold, truth = None, gold
+        if "gold" in names:
+            names["truth"] = names.pop("gold")
+    if gold:
+        log.gold, log.labels = known_labels(log, table, item, gold, unknown)
+    if log.reading.gold is not None:
+        log.gold, log.labels = read_truth(log.reading.gold, log, "gold", log.gold)
+    if truth:
+        true, spelt = known_labels(log, table, item, truth, unknown)
         known = true != BLANK
-        log.truth = pd.Series(spelt.spell(true[known]), items.index_as_typed()[known])
-    log.origin = _origin(log, table.name, kind)
-    return log
+        log.truth = pd.Series(spelt.spell(true[known]), log.items.index_as_typed()[known])
 
 
 def _several(given: Any) -> list[Any]:
@@ -181,9 +187,8 @@ def _one_vote_each(table: Frame, ballot: Ints, label: Ints, confidence: Any) -> 
     at = np.sort(rows[repeated])
     sent = pd.DataFrame({"ballot": ballot[at], "label": label[at]}, index=at)
     sent["sure"] = 0.0 if confidence is None else confidence[at]
-    sent["times"] = sent.groupby(["ballot", "label"])["sure"].transform("size") * (
-        sent["label"] != BLANK
-    )
+    times = sent.groupby(["ballot", "label"])["sure"].transform("size")
+    sent["times"] = times.where(sent["label"] != BLANK, 0)
     best = sent[sent["times"] == sent.groupby("ballot")["times"].transform("max")]
     best = best.sort_values(["ballot", "sure"], ascending=[True, False])
     split = (best.groupby("ballot")["label"].nunique() > 1).to_numpy()

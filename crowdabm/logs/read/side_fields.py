@@ -56,7 +56,7 @@ def objection(
 
     A name alone never decides: a `reason` that workers choose alike is a question.
     """
-    if _last_word(name) in ("confidence", "certainty"):
+    if (word := _last_word(name)) in ("confidence", "certainty"):
         return "a confidence"
     if not len(text):
         return "empty" if sounds_like_remark(name) else None
@@ -71,24 +71,19 @@ def objection(
     is_choice |= set(distinct) <= {"yes", "no", "true", "false"} and not sparse
     if sounds_like_remark(name) and not is_choice:
         return "a remark or a timer"
+    is_prose, well_seen = distinct.str.contains(" ").mean() > 0.5, by_item.total >= 20
     if by_item.agreeing < 0.15:
-        prose = sparse and kinds > 1 and distinct.str.contains(" ").mean() > 0.5
-        if varied and (prose or kinds >= (6 if by_item.total >= 3 else 20)):
-            return "workers do not agree on it"
-        numbers = distinct.str.fullmatch(r"[-\d.,:]+").all()
-        if kinds > 11 and by_item.total >= 20 and beyond_chance < 0.05 and (numbers or sparse):
+        is_text = (sparse and is_prose and kinds > 1) or kinds >= (6 if by_item.total >= 3 else 20)
+        is_noise = kinds > 11 and well_seen and beyond_chance < 0.05
+        are_numbers = distinct.str.fullmatch(r"[-\d.,:]+").all()
+        if (varied and is_text) or (is_noise and (are_numbers or sparse)):
             return "workers do not agree on it"
     unusual = value != np.bincount(value).argmax()  # as where most workers type "none"
-    is_prose = distinct.str.contains(" ").mean() > 0.5
-    if is_prose and by_item.total >= 20 and free_text(item[unusual], value[unusual], 0):
+    if is_prose and well_seen and free_text(item[unusual], value[unusual], 0):
         return "workers do not agree on it"
     if by_item.agreeing == 1 and kinds > 1:
-        one_each = kinds == items and (kinds >= 8 or IDS.fullmatch(_last_word(name)))
-        if (
-            one_each
-            or _last_word(name) in ("height", "width")
-            or (by_item.total >= 20 and echoes())
-        ):
+        one_each = kinds == items and (kinds >= 8 or IDS.fullmatch(word))
+        if one_each or word in ("height", "width") or (well_seen and echoes()):
             return "it only repeats the task"
     if kinds == 1 and len(value) == asked >= 10 and distinct[0] not in ("yes", "no", "false", "0"):
         return "it never varies"

@@ -13,8 +13,7 @@ class Shelf:
 
     def __init__(self, log: Log, rng: np.random.Generator) -> None:
         self.log, self.tasks = log, len(log.items.tasks)
-        pair = log.items.task[log.item].astype(np.int64) * len(log.workers) + log.worker
-        pairs, self._sheet = np.unique(pair, return_inverse=True)
+        pairs, self._sheet = np.unique(log.sheet_keys(), return_inverse=True)
         self.task, self.worker = np.divmod(pairs, len(log.workers))
         self._arrivals = np.argsort(rng.random(len(pairs)))
         self.is_bought, self._bought = np.zeros(len(pairs), bool), np.zeros(self.tasks, int)
