@@ -58,12 +58,7 @@ def figure_4(simulator: Simulator) -> Exhibit:
                 lambda pc: near(_all(pc)[:, 0], 1 / 8, 0.02),
             ),
             _claim("Pc rises with μ.", runs, lambda pc: rising(_all(pc))),
-            _claim(
-                "ASPT beats exclude.",
-                runs,
-                _beats("aspt", "exclude"),
-                *NOT_OPTIMAL,
-            ),
+            _claim("ASPT beats exclude.", runs, _beats("aspt", "exclude"), *NOT_OPTIMAL),
             _claim(
                 "ASPT beats exclude with each task's own estimates, at μ = 0.75.",
                 alone,
@@ -106,12 +101,7 @@ def figure_5(simulator: Simulator) -> Exhibit:
         _panels(simulator, runs, "spammers", [2 * n for n in each]),
         [
             _claim("Pc falls as spammers increase.", runs, lambda pc: falling(_all(pc))),
-            _claim(
-                "ASPT is the best throughout.",
-                runs,
-                _is_best,
-                *NOT_OPTIMAL,
-            ),
+            _claim("ASPT is the best throughout.", runs, _is_best, *NOT_OPTIMAL),
             _claim(
                 "Oblivious beats forced with few spammers, and loses with many.",
                 runs,
@@ -163,12 +153,7 @@ def figure_6(simulator: Simulator) -> Exhibit:
         "describe decisions by bit.",
         panels,
         [
-            _claim(
-                "ASPT is the best throughout.",
-                formulas,
-                _is_best,
-                *NOT_OPTIMAL,
-            ),
+            _claim("ASPT is the best throughout.", formulas, _is_best, *NOT_OPTIMAL),
             _claim(
                 "Exclude beats oblivious in a small crowd, and loses in a large one.",
                 formulas,

@@ -37,11 +37,6 @@ WORDS = {
     "recall": "The share of a class's tasks that are put in it.",
     "precision": "The share of the tasks put in a class that belong there.",
     "backlog": "Tasks that are posted and not yet done.",
-    "cell": "One combination of the settings that are varied.",
-    "baseline": "The cell that the others are compared with.",
-    "paired difference": "The gap between two cells on the same crowds, which cancels much of "
-    "the luck. Judge a gap by this, not by whether two intervals overlap.",
-    "warm-up": "The first rounds of a run, which are left out of its means.",
 } | {each.name: each.meaning for each in FIGURES.values() if each.meaning}
 SETTINGS = {
     "payment.threshold": "T",
@@ -57,6 +52,11 @@ SETTINGS = {
 
 def name(column: str) -> str:
     return term(column).name
+
+
+def subject(column: str) -> str:
+    """A figure's name, for a sentence that must stand alone."""
+    return "the share of tasks put in the right class (Pc)" if column == "pc" else name(column)
 
 
 def title(column: str) -> str:
@@ -78,7 +78,7 @@ class Definitions:
     """Hands out each word's meaning once: the first time that a text uses it."""
 
     def __init__(self, own: Mapping[str, str]) -> None:
-        self._left = {word: meaning for word, meaning in {**WORDS, **own}.items() if meaning}
+        self._left = {**WORDS, **own}
 
     def new_in(self, text: str) -> Iterator[tuple[str, str]]:
         """In the order of the text, each followed by those that its own meaning brings up."""

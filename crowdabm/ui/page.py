@@ -68,7 +68,7 @@ class Page:
     notes: Sequence[str] = ()
     """Cautions, which follow the finding."""
     terms: Mapping[str, str] = field(default_factory=dict)
-    """Meanings beside or in place of `glossary.WORDS`; an empty one drops the word.
+    """Meanings beside or in place of `glossary.WORDS`.
 
     Each word is defined under the first part of the page whose text, table or plots use it.
     """

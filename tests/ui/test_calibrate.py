@@ -4,7 +4,10 @@ from pathlib import Path
 import pytest
 
 import crowdabm as ca
-from crowdabm.logs.calibrate.calibration import calibrate
+from crowdabm.logs.calibrate.calibration import Calibration, calibrate
+from crowdabm.logs.read.read_log import read_log
+from crowdabm.ui.reports import calibration as report
+from tests.logs.test_fuse import simulate
 from tests.ui.test_buying_commands import next_step
 
 PILOT = ("--set=rounds=1", "--set=task.per_round=100", "--set=task.confidence_levels=5")
@@ -78,3 +81,12 @@ def test_bad_input_gets_one_line_and_leaves_nothing(command, arguments, message)
     status, _, errors = command(*arguments)
     assert (status, message in errors, errors.count("\n")) == (2, True, 1)
     assert list(Path().iterdir()) == []
+
+
+def test_a_majority_is_not_advised_as_if_reputation_had_lost():
+    answers, truth = simulate([0.75] * 20, 400, per_task=3)
+    calibration = Calibration(read_log(answers), truth)
+    calibration.goes_by_log = True
+    finding = " ".join(report.page(calibration, 0.9).finding)
+    assert "fuse by majority" in finding
+    assert "Reputation may do better, but the log can score it on no more than 3 answers" in finding

@@ -76,8 +76,7 @@ def _labels(log: Dropped, row: Any, draft: Draft) -> None:
         fusion = Fusion(log.read())
         tables = {"labels.csv": fusion.labels(), "workers.csv": fusion.workers()}
         page = fusion_report.page(fusion, log.truth)
-        said, terms = [*page.finding, fusion.log.origin], {**page.terms, "cell": ""}  # no sweep's
-        page = replace(page, finding=said, terms=terms)
+        page = replace(page, finding=[*page.finding, fusion.log.origin])
         return page, {name: table.reset_index() for name, table in tables.items()}
 
     _report(log, "Fusing", job)

@@ -82,11 +82,19 @@ def worked(key: Hashable, label: str, work: Callable[[Progress], Made]) -> Made:
         job = jobs.started(key, work)
         if not job.outcome.done():
             _wait_for(job)
-            while wait([job.outcome], 0.1).not_done:
-                state.status.progress(job.share, label)
-            state.status.empty()
+            _watch(job, label)
         with suppress(jobs.Stopped):  # by another tab, or just before it was wanted again
             return job.outcome.result()
+
+
+def _watch(job: jobs.Job, label: str) -> None:
+    """Input gets in at a use of `state`. Clicks that wait for that together lose their order."""
+    shown = None
+    while wait([job.outcome], 0.02).not_done:
+        bar = state.status
+        if (share := round(job.share, 2)) != shown:
+            bar.progress(shown := share, label)
+    state.status.empty()
 
 
 def _wait_for(job: jobs.Job | None) -> None:

@@ -17,7 +17,7 @@ from crowdabm.ui.glossary import name
 from crowdabm.ui.page import Page, Section, Step
 from crowdabm.ui.plots.search import frontier
 from crowdabm.ui.reports.next_step import Plugins, on_scenario
-from crowdabm.ui.reports.sweep import closing_sections, key_meanings
+from crowdabm.ui.reports.sweep import closing_sections, terms_of
 
 POSTED = {
     "task.workers": "{} workers a task",
@@ -38,7 +38,6 @@ TERMS = {
     "limit": "Whatever the goal, honest workers must get their least hourly pay, the market must "
     "keep working, and any deadline must be met.",
     "unproven": "Seems to meet the goal and to beat any winner, but was not confirmed.",
-    "majority": "A plain vote, in which each answer counts once.",
 }
 
 
@@ -51,7 +50,7 @@ def page(result: Optimum, plugins: Plugins = None) -> Page:
         *([result.excuse] if result.excuse else _on_the_winner(result)),
     ]
     notes = [note for note in result.notes if note not in finding]
-    terms = TERMS | key_meanings(key for key in _terms(result) if key not in POSTED)
+    terms = TERMS | terms_of(key for key in _terms(result) if key not in POSTED)
     title = "The best design" if result.best else "No design met the goal"
     return Page(title, finding, _next(result, plugins), partial(_sections, result), notes, terms)
 

@@ -45,7 +45,6 @@ AXES = {
 }
 TERMS = {
     "aspt": "The first paper, and the weighted vote that it proposes against spammers.",
-    "cell": "",
     "by bit": "Each yes/no question of a task is decided by a vote of its own.",
     "by class": "A sheet votes for every class that it does not contradict (ASPT's eq. 1).",
     "exclude": "A vote that drops the sheets on which every question is answered.",

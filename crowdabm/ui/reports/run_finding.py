@@ -18,7 +18,7 @@ from crowdabm.ui.digest import (
     rule_in_use,
     workers_a_round,
 )
-from crowdabm.ui.glossary import capital
+from crowdabm.ui.glossary import capital, subject
 
 
 def trouble(result: Result) -> str:
@@ -50,7 +50,7 @@ def finding(result: Result) -> Iterator[str]:
 def _on_pc(result: Result, means: pd.Series) -> str:
     totals = result.rounds[["cost", "tasks"]].sum()  # 0.1.0 did not log the cost per task
     price = money(means.get("cost_per_task", totals["cost"] / totals["tasks"]))
-    found = f"the share of tasks put in the right class (Pc) is {{}}, at {price} a task."
+    found = f"{subject('pc')} is {{}}, at {price} a task."
     if result.population is None:
         own = found.format(figure("pc", means["pc"]))
         return (

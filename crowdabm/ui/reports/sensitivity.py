@@ -12,11 +12,11 @@ from crowdabm.experiments.sensitivity import CHANCE, Sensitivity
 from crowdabm.results.display import figure, spoken
 from crowdabm.scenario import toml
 from crowdabm.ui import digest
-from crowdabm.ui.glossary import capital, name
+from crowdabm.ui.glossary import capital, name, subject
 from crowdabm.ui.page import Page, Section, Step
 from crowdabm.ui.plots.sensitivity import KINDS, indices, shares
 from crowdabm.ui.reports.next_step import Plugins, on_scenario
-from crowdabm.ui.reports.sweep import closing_sections, key_meanings
+from crowdabm.ui.reports.sweep import closing_sections, terms_of
 
 START, HEADER = "start.toml", "# The scenario that the sensitivity analysis varied.\n"
 SLIGHT = 0.02
@@ -47,7 +47,7 @@ def page(result: Sensitivity, metrics: Sequence[str] = (), plugins: Plugins = No
     finding += [obstacle] if obstacle else _outcome(result, metrics[0])
     next_step = None if obstacle else _next_step(result, metrics[0], plugins)
     notes = [*study.notes, *filter(None, map(result.obstacle, metrics[1:]))]
-    terms = TERMS | key_meanings(result.factors)
+    terms = TERMS | terms_of(result.factors)
     return Page(f"What moves {name(metrics[0])}", finding, next_step, sections, notes, terms)
 
 
@@ -76,10 +76,9 @@ def _outcome(result: Sensitivity, metric: str) -> list[str]:
     found, values = shares(result, metric), result.values[metric]
     settings = found.drop(CHANCE)
     first, luck = settings.iloc[0], figure("pc", found["total"][CHANCE])
-    subject = "the share of tasks put in the right class (Pc)" if metric == "pc" else name(metric)
     share = spoken("pc", *first[["total", "total_low", "total_high"]])
     ends = (figure(metric, end) for end in (values.min(), values.max()))
-    said = f"{capital(subject)} ranges from {' to '.join(ends)}. "
+    said = f"{capital(subject(metric))} ranges from {' to '.join(ends)}. "
     if _is_all_chance(found):
         return [f"{said}That is chance: no setting accounts for {SLIGHT:.0%} of the variation."]
     said += (

@@ -32,8 +32,13 @@ PLOTTED_FACTORS = 6
 COMPANIONS = {"cost": "cost_per_task", "honest_wage": "spammer_wage"}
 TONES: dict[str, Tone] = {"best": "holds", "tied": "holds", "left out": "fails"}
 TERMS = {
+    "cell": "One combination of the settings that are varied.",
+    "baseline": "The cell that the others are compared with.",
+    "paired difference": "The gap between two cells on the same crowds, which cancels much of "
+    "the luck. Judge a gap by this, not by whether two intervals overlap.",
+    "warm-up": "The first rounds of a run, which are left out of its means.",
     "tied": "Its gap from the best, crowd by crowd, may be luck. So a small but steady gap is "
-    "not a tie, and a larger but erratic one can be."
+    "not a tie, and a larger but erratic one can be.",
 }
 BEST = "best.toml"
 
@@ -84,7 +89,7 @@ def page(
         if best and study.factors:
             yield Section("The best cell's scenario", code=best.to_toml())
 
-    said, terms = finding(study, table, shown[0]), TERMS | key_meanings(study.factors)
+    said, terms = finding(study, table, shown[0]), terms_of(study.factors)
     return Page(title, said, next_step, sections, study.notes, terms)
 
 
@@ -176,8 +181,8 @@ def closing_sections(study: Sweep) -> list[Section]:
     ]
 
 
-def key_meanings(keys: Iterable[str]) -> dict[str, str]:
-    """What the schema, or a kind of worker, says of each of these dotted keys."""
+def terms_of(keys: Iterable[str]) -> dict[str, str]:
+    """The words of any experiment, and what the schema or a kind of worker says of these keys."""
     known = {
         key: field.description for key, field in (*Scenario.model_fields.items(), *Scenario.walk())
     }
@@ -186,7 +191,7 @@ def key_meanings(keys: Iterable[str]) -> dict[str, str]:
     for key in keys:
         trait = next(filter(None, map(traits.get, key.split(".")[2:])), "")
         found[key] = known.get(key) or (trait and f"{trait.rstrip('.')}.")
-    return {key: capital(re.sub(r"^\w[:,] ", "", text)) for key, text in found.items() if text}
+    return TERMS | {k: capital(re.sub(r"^\w[:,] ", "", text)) for k, text in found.items() if text}
 
 
 def _ranking_metric(metric: str) -> str:

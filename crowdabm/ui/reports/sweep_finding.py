@@ -10,7 +10,7 @@ from crowdabm.experiments.standings import has_keys
 from crowdabm.experiments.sweep_result import Sweep
 from crowdabm.results.display import count, figure, money, spoken
 from crowdabm.results.metrics import term
-from crowdabm.ui import digest
+from crowdabm.ui import digest, glossary
 from crowdabm.ui.glossary import capital, name
 from crowdabm.ui.plots.sweep import level_text, short_names
 
@@ -69,8 +69,7 @@ def _troubles(study: Sweep, table: pd.DataFrame) -> Iterator[str]:
 
 
 def _outcome(study: Sweep, table: pd.DataFrame, metric: str) -> Iterator[str]:
-    subject = "The share of tasks put in the right class (Pc)"
-    subject = subject if metric == "pc" else capital(name(metric))
+    subject = capital(glossary.subject(metric))
     ranked = table[table["mean"].notna() & (table["standing"] != "left out")]
     ranked = ranked.sort_values(
         ["mean", "cost_per_task"], ascending=[term(metric).better < 0, True]

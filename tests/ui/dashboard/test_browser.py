@@ -220,13 +220,13 @@ def test_what_is_typed_runs_and_is_kept(server, tab, expect):
     tab.click("scenario.toml")
     expect(tab.alert).to_have_text("rounds: should be a valid integer, not '1o'")
     tab.box("min").fill("0,03")
-    tab.click("Compare", "radio")
-    expect(tab.page.get_by_role("radio", name="Compare")).to_be_checked()
+    tab.box("max").click()
     expect(tab.heading).to_contain_text("payment.min = 0.03")
     tab.page.reload()
     expect(tab.page.locator(".mark")).to_contain_text("'1o'")
     tab.click("Undo")
     expect(tab.box("rounds")).to_have_value("4")
+    tab.click("Compare", "radio")
     study = ca.sweep(changed, {"payment.min": [changed.payment.min, 0.03]}, 10, jobs=1)
     assert read_csv(tab.download("runs.csv"))["pc"].tolist() == study.runs["pc"].tolist()
 
@@ -237,6 +237,7 @@ def test_what_is_typed_runs_and_is_kept(server, tab, expect):
     with tab.page.expect_event("load"):
         tab.page.context.set_offline(False)
     expect(tab.box("min")).to_have_value("0.03")
+    expect(tab.report).to_contain_text("against the pinned one")
 
     # After a restart it stays plainly dead, and the new address has the work and its history.
     server.stop(signal.SIGTERM)
@@ -304,6 +305,7 @@ def test_the_views(server, tab, expect):
     expect(tab.report).to_contain_text("get 90% of tasks right")
     fitted = ca.Scenario.load(tab.download("fitted.toml"))
     tab.click("Put its market in the sidebar")
+    expect(tab.report).to_contain_text("This run simulates")
     assert ca.Scenario.load(tab.download("scenario.toml")) == fitted
 
     # A plugin's kind is offered, and its fault is a message.
