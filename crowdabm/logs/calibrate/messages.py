@@ -42,7 +42,10 @@ class Side:
 
     def likelihoods(self, who: Ints | slice, heard: Values) -> Floats:
         """(who, grid): the chance of each one's answers, up to a factor."""
-        return _likelihoods(self.starts[who], self.ends[who], self.sorts, heard, self.grid)
+        starts, ends, points = self.starts[who], self.ends[who], len(self.grid.second)
+        rows = np.ones((len(starts), points))
+        _multiply(starts, ends, self.sorts, heard, self.grid, rows, np.zeros(points))
+        return rows
 
     def reply(self, who: slice, beliefs: Floats, heard: Values) -> None:
         """Replace each answer's (x, y, z) by the means of the grid's three figures without it."""
@@ -50,12 +53,13 @@ class Side:
 
 
 @summing_kernel
-def _likelihoods(starts: Ints, ends: Ints, sorts: Ints, heard: Values, grid: Grid) -> Floats:
+def _multiply(
+    starts: Ints, ends: Ints, sorts: Ints, heard: Values, grid: Grid, rows: Floats, logs: Floats
+) -> None:
+    """Each row by its answers' factors. A long product is carried in `logs`, left at 0."""
     first, second, third = grid
-    rows, logs = np.ones((len(starts), len(second))), np.empty(len(second))
     for one in range(len(starts)):
         row, long = rows[one], ends[one] - starts[one] > RUN
-        logs[:] = 0.0
         for start in range(starts[one], ends[one], RUN):
             for answer in range(start, min(start + RUN, ends[one])):
                 x, y, z = heard[0, answer], heard[1, answer], heard[2, answer]
@@ -68,8 +72,9 @@ def _likelihoods(starts: Ints, ends: Ints, sorts: Ints, heard: Values, grid: Gri
                     logs[at] += np.log(row[at])
                     row[at] = 1.0
         if long:
-            row[:] = np.exp(np.maximum(logs - logs.max(), -200.0))
-    return rows
+            highest = logs.max()
+            for at in range(len(second)):
+                row[at], logs[at] = np.exp(max(logs[at] - highest, -200.0)), 0.0
 
 
 @summing_kernel

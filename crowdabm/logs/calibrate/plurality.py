@@ -19,9 +19,8 @@ def wins(pools: Values, sizes: Sequence[int], options: int) -> Floats:
     """
     is_counted, size = pools.dtype.kind == "i", np.array(sizes)
     nodes, weights = np.polynomial.legendre.leggauss(min(options // 2 + 1, 7))
-    ways = _ways(
-        pools.astype(float), float(is_counted), size, options, (nodes + 1) / 2, weights / 2
-    )
+    amounts = np.ascontiguousarray(pools, float)
+    ways = _ways(amounts, float(is_counted), size, options, (nodes + 1) / 2, weights / 2)
     if is_counted:
         return ways / comb(pools.sum(axis=1), size[:, None]).clip(min=1)
     return ways * factorial(size)[:, None]
@@ -43,8 +42,9 @@ def _ways(
             ways[place, case] = terms[1, size] / options
         for right in range(1, longest):
             for node in range(len(nodes) * (terms[0, right] > 0)):
-                product[:] = terms[1]
                 others = product[: longest - right]
+                for drawn in range(len(others)):
+                    others[drawn] = terms[1, drawn]
                 for column in range(2, len(pool)):
                     if pool[column]:
                         _multiply(others, terms[column], right, nodes[node], column == 2)
