@@ -46,26 +46,58 @@ def _fill_series(keys: Keys, stream: np.uint64, start: int) -> None:
         keys[member] = mix(stream + np.uint64(start + member) * STRIDE)
 
 
-def uniform(keys: Keys, stream: np.uint64, rows: int) -> Floats:
-    """Draws from U(0, 1) with 32-bit resolution, shaped (rows, keys). One hash fills two rows."""
-    _fill_uniform(draws := np.empty((rows + rows % 2, len(keys))), keys, stream)
+def uniform(
+    keys: Keys, stream: np.uint64, rows: int, low: float = 0.0, widths: Floats | None = None
+) -> Floats:
+    """(rows, keys): draws from U(0, 1), or from `low` to `widths` above. One row may serve all."""
+    _fill_uniform(draws := np.empty((rows + rows % 2, len(keys))), keys, stream, low, widths)
     return draws[:rows]
+
+
+def are_below(keys: Keys, stream: np.uint64, rows: int, chances: Floats) -> Bools:
+    """`uniform(keys, stream, rows) < chances`, without storing the draws. One row may serve all."""
+    _compare(events := np.empty((rows + rows % 2, len(keys)), bool), keys, stream, chances)
+    return events[:rows]
 
 
 # 32 bits go below the point of a float from 1 to 2, which is quicker than converting them.
 _FRACTION, _ONE_AND_A_HALF = np.uint64(2**52 - 2**20), np.float64(1.5 + 2**-33).view(np.uint64)
 
 
+@jitable
+def _two_draws(key: np.uint64, stream: np.uint64, row: int) -> tuple[Values, Values]:
+    """For an even row and the next, from one hash. Each has 32-bit resolution."""
+    word = mix(key + (stream + np.uint64(row) * STRIDE))
+    upper = np.uint64(word >> np.uint64(12) & _FRACTION ^ _ONE_AND_A_HALF)
+    lower = np.uint64(word << np.uint64(20) & _FRACTION ^ _ONE_AND_A_HALF)
+    return upper.view(np.float64) - 1.0, lower.view(np.float64) - 1.0
+
+
 @kernel
-def _fill_uniform(draws: Floats, keys: Keys, stream: np.uint64) -> None:
-    for pair in range(len(draws) // 2):
-        offset = stream + np.uint64(2 * pair) * STRIDE
+def _fill_uniform(
+    draws: Floats, keys: Keys, stream: np.uint64, low: float, widths: Floats | None
+) -> None:
+    for row in range(0, len(draws), 2):
+        upper, lower = draws[row], draws[row + 1]
+        of_upper, of_lower = (
+            (0, 0) if widths is None else (row % len(widths), (row + 1) % len(widths))
+        )
         for column in range(len(keys)):
-            word = mix(keys[column] + offset)
-            upper = np.uint64(word >> np.uint64(12) & _FRACTION ^ _ONE_AND_A_HALF)
-            lower = np.uint64(word << np.uint64(20) & _FRACTION ^ _ONE_AND_A_HALF)
-            draws[2 * pair, column] = upper.view(np.float64) - 1.0
-            draws[2 * pair + 1, column] = lower.view(np.float64) - 1.0
+            first, second = _two_draws(keys[column], stream, row)
+            if widths is not None:
+                first = first * widths[of_upper, column] + low
+                second = second * widths[of_lower, column] + low
+            upper[column], lower[column] = first, second
+
+
+@kernel
+def _compare(events: Bools, keys: Keys, stream: np.uint64, chances: Floats) -> None:
+    for row in range(0, len(events), 2):
+        upper, lower = events[row], events[row + 1]
+        of_upper, of_lower = chances[row % len(chances)], chances[(row + 1) % len(chances)]
+        for column in range(len(keys)):
+            first, second = _two_draws(keys[column], stream, row)
+            upper[column], lower[column] = first < of_upper[column], second < of_lower[column]
 
 
 @kernel

@@ -50,6 +50,21 @@ class Question:
         (self._shared if shared else self._own)[stream] = uniform = uniform.reshape(self._form)
         return uniform[self.at]
 
+    def happens(self, stream: str, chance: Values) -> Values:
+        """`draw(stream) < chance`, which on a block takes one pass."""
+        if self.at is not ... or stream in self._own:
+            return self.draw(stream) < chance
+        keys, chances = self._keys_of(False), by_sheet(chance, self.shape, float)
+        return draws.are_below(keys, draws.key(stream), self.shape[0], chances).reshape(self.shape)
+
+    def between(self, stream: str, low: float, high: Values) -> Values:
+        """`draw(stream)`, stretched from `low` to each worker's `high`."""
+        if self.at is not ...:
+            return self.draw(stream) * (high - low) + low
+        keys, widths = self._keys_of(False), by_sheet(high - low, self.shape, float)
+        drawn = draws.uniform(keys, draws.key(stream), self.shape[0], low, widths)
+        return drawn.reshape(self.shape)
+
     def any_wrong(self, shared: bool = False) -> Values:
         """A wrong option, drawn evenly for this worker or for its whole group."""
         if (name := f"wrong {shared}") not in self._features:
@@ -109,3 +124,13 @@ class Question:
 
     def _spread(self, by_task: Any) -> Any:
         return np.broadcast_to(by_task, self.shape).reshape(self._form)
+
+
+def by_sheet(values: Values, block: tuple[int, ...], dtype: type) -> Values:
+    """A block's values as (questions, sheets), or as one row if all questions share them."""
+    values = np.asarray(values)
+    rows, sheets = block[0] if values.ndim > 2 and len(values) > 1 else 1, block[1] * block[2]
+    if values.size != rows * sheets:
+        values, given = np.empty((rows, *block[1:]), dtype), values
+        values[...] = given
+    return np.ascontiguousarray(values, dtype).reshape(rows, sheets)

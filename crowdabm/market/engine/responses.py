@@ -13,7 +13,7 @@ from crowdabm.market.engine import guards
 from crowdabm.market.engine.assignment import Assignment
 from crowdabm.market.engine.crowd import Crowd
 from crowdabm.market.engine.overrides import overrides_of
-from crowdabm.market.engine.question import Question
+from crowdabm.market.engine.question import Question, by_sheet
 from crowdabm.market.engine.tasks import Tasks
 from crowdabm.rules.arrays import Bools, Ints, Marks, Values, kernel
 from crowdabm.rules.codebook import SKIPPED, label_type
@@ -37,30 +37,29 @@ def collect(crowd: Crowd, tasks: Tasks, assignment: Assignment) -> tuple[Marks, 
 
     With more than two options, also the one that was given, or -1 for a skip.
     """
-    task, levels = assignment.task.reshape(-1, assignment.span), tasks.form.confidence_levels
-    shape, asked = (tasks.length, *task.shape), assignment.asked
+    shape, asked = (tasks.length, len(assignment.task)), assignment.asked
+    levels = tasks.form.confidence_levels
     marks: Marks = np.empty(shape, np.int8)
     labels = np.empty(shape, tasks.subject.label_type) if tasks.subject.options > 2 else None
     crowd.plans.settle()
     with _small_buffers() if marks.size > 4096 else nullcontext():
-        for cls, own, block, rows, place in _blocks(assignment, tasks):
-            ask = partial(Question, tasks, crowd.columns, place or rows, task[block[1:]])
+        for cls, own, sheets, rows, place in _blocks(assignment, tasks):
+            task = assignment.task[sheets].reshape(len(rows), -1)
+            ask = partial(Question, tasks, crowd.columns, place or rows, task)
             if own.per_agent:
-                shown = None if asked is None else asked[block[:2]].ravel()
+                shown = None if asked is None else asked[:, sheets].ravel()
                 response = _one_by_one(crowd, cls, rows, ask, levels, shown)
             elif own.batched:
                 response = _watched(crowd, cls, rows, ask, levels)
             else:
                 response = _respond(crowd.stand_in(cls, rows, question=ask(), _place=place), levels)
-            marks[block] = _marked(response, (tasks.length, *task[block[1:]].shape))
+            _mark(marks, sheets.start, response, block := (tasks.length, *task.shape))
             if labels is not None:
-                labels[block] = response.label
-    marks = marks.reshape(tasks.length, -1)
+                labels[:, sheets] = by_sheet(response.label, block, labels.dtype.type)
     if asked is not None:
         marks *= asked.view(np.int8)
     if labels is not None:
         _blank_skips(labels.reshape(-1), marks.reshape(-1))
-        labels = labels.reshape(marks.shape)
     return marks, labels
 
 
@@ -89,7 +88,7 @@ def _small_buffers() -> Iterator[None]:
 def _blocks(assignment: Assignment, tasks: Tasks) -> Iterator[tuple[Any, ...]]:
     """Boxes of (questions, runs, steps along a run) that each hold one class of worker.
 
-    Each comes with its class, the overrides, the runs' rows, and those as a slice if they are one.
+    Each is its class, the overrides, its sheets, the runs' rows, and those as a slice if they are.
     """
     span, sheets = assignment.span, max(1, BLOCK // tasks.length)
     height, end, workers = max(1, sheets // span), 0, assignment.worker[::span, None]
@@ -97,10 +96,10 @@ def _blocks(assignment: Assignment, tasks: Tasks) -> Iterator[tuple[Any, ...]]:
     for cls, runs in assignment.lanes:
         start, end, own = end, end + runs, overrides_of(cls)
         for top in range(start, end, height):
-            these = slice(top, min(top + height, end))
+            these = slice(top, bottom := min(top + height, end))
             rows, place = workers[these].astype(np.intp), (these, None) if in_turn else None
-            for left in range(0, span, sheets):
-                yield cls, own, (slice(None), these, slice(left, left + sheets)), rows, place
+            for first in range(top * span, bottom * span, sheets):
+                yield cls, own, slice(first, min(first + sheets, bottom * span)), rows, place
 
 
 @kernel
@@ -109,19 +108,20 @@ def _blank_skips(labels: Ints, marks: Marks) -> None:
         labels[index] |= SKIPPED * (marks[index] == 0)  # all bits set
 
 
-def _marked(response: Response, shape: tuple[int, ...]) -> Marks:
-    marks, option, right = np.empty(shape, np.int8), np.asarray(response.option), response.right
-    marks[...] = option.view(np.int8) if option.dtype == bool else option  # which spares a cast
-    if type(right) is not np.ndarray or right.shape != shape or right.dtype != bool:
-        right = np.full(shape, right, bool)
-    _sign(marks.reshape(-1), right.reshape(-1))
-    return marks
+def _mark(marks: Marks, first: int, response: Response, block: tuple[int, ...]) -> None:
+    """Enter a block's responses, from that sheet on."""
+    option = np.asarray(response.option)
+    option = option.view(np.int8) if option.dtype == bool else option  # which spares a cast
+    _sign(marks, first, by_sheet(option, block, np.int8), by_sheet(response.right, block, bool))
 
 
 @kernel
-def _sign(marks: Marks, rights: Bools) -> None:
-    for index in range(len(marks)):
-        marks[index] = marks[index] if rights[index] else -marks[index]
+def _sign(marks: Marks, first: int, options: Marks, rights: Bools) -> None:
+    for question in range(len(marks)):
+        option, right = options[question % len(options)], rights[question % len(rights)]
+        for index in range(len(option)):
+            level = option[index]
+            marks[question, np.uint64(first + index)] = level if right[index] else -level
 
 
 def _respond(many: Any, levels: int, own: frozenset[str] = frozenset()) -> Response:
@@ -161,7 +161,7 @@ def _watched(
             return _respond(many, levels, overrides_of(cls).steps)
 
     def in_full(response: Response, shape: tuple[int, ...]) -> Values:
-        marks = _marked(response, shape)
+        _mark((marks := np.empty(shape, np.int8)).reshape(shape[0], -1), 0, response, shape)
         return marks if response.label is None else marks + 256.0 * response.label * (marks != 0)
 
     response = respond(rows, question := ask())

@@ -65,12 +65,12 @@ class KnowingWorker(Worker):
         question = self.question
         if "misjudgement" in question.kept:
             confidence = confidence - question.kept["misjudgement"]
-        luck = question.draw("correctness")
         if "misleading" not in question.has:
-            return luck < confidence
-        if question.options == 2:
-            return (luck < confidence) != question.feature("misleading")
+            return question.happens("correctness", confidence)
         misleading = question.fact("misleading")
+        if question.options == 2:
+            return question.happens("correctness", confidence) != misleading
+        luck = question.draw("correctness")
         accident = (1 - confidence) / (question.options - 1)
         return (~misleading & (luck < confidence)) | (misleading & (luck >= 1 - accident))
 
@@ -123,10 +123,7 @@ class HonestWorker(KnowingWorker, ProspectWorker, kind="honest"):
         return (np.clip(self.threshold, self.offer.task.chance, skill) + skill) / 2
 
     def _knowledge(self) -> Values:
-        question = self.question
-        knowledge = question.draw("confidence") * (self._applied_skill() - question.chance)
-        knowledge += question.chance
-        return knowledge
+        return self.question.between("confidence", self.question.chance, self._applied_skill())
 
     def _applied_skill(self) -> Values:
         effort = self._crowd.settings.effort

@@ -172,7 +172,7 @@ class Worker(Row, mesa.Agent):
     @batched
     def answer(self, confidence: Values) -> Values:
         """Whether the worker's answer, if it is given, is right."""
-        return self.question.draw("correctness") < confidence
+        return self.question.happens("correctness", confidence)
 
     @batched
     def choose_label(self, right: Values) -> Values:
