@@ -24,18 +24,21 @@ class Scorecard:
         """
         truth, classes = tasks.classes, tasks.form.classes
         if self._basis != (basis := (*labels, classes)):
-            self._basis, self._recall = basis, np.zeros((classes + 1, 4))
+            self._basis, self._recall = basis, np.zeros((classes + 1, 3))
             for rule in labels:
                 counts = self._counts.get(rule, _NONE)
                 more = np.zeros((max(classes - len(counts), 0), len(COLUMNS)), np.int64)
                 self._counts[rule] = np.concatenate([counts, more])
+            self._in_use = self._counts[next(iter(labels))]
+            self._recall[:-1, :2], self._recall[:-1, 2] = self._in_use[:classes, ::2], -1
         figures: dict[str, float] = {}
         self._latest = labels, truth
         for rule, chosen in labels.items():
             pc = _count(self._counts[rule], chosen, truth, 1) / len(truth)
             figures.setdefault("pc", pc)
             figures["pc_" + rule] = pc
-        figures["pc_balanced"] = abs(_mean_recall(self._recall, next(iter(labels.values())), truth))
+        recall = _mean_recall(self._recall, self._in_use, truth)
+        figures["pc_balanced"] = round(recall * 1e12) / 1e12  # less the running sum's rounding
         return figures
 
     def close_round(self) -> None:
@@ -76,19 +79,18 @@ def _count(counts: Ints, chosen: Ints, truth: Ints, times: int) -> int:
 
 
 @kernel
-def _mean_recall(table: Floats, chosen: Ints, truth: Ints) -> float:
-    """A row per class holds its round's tasks and right ones, its recall, and 1 once it is seen.
+def _mean_recall(table: Floats, counts: Ints, truth: Ints) -> float:
+    """A row per class holds its `counts` of tasks and right ones when it was last seen, and its
+    recall in that round, or -1.
 
     The last row holds the sums, so that a round costs nothing for the classes that it lacks.
     """
-    sums = table[-1]
     for task in range(len(truth)):
-        table[truth[task], 0] += 1.0
-        table[truth[task], 1] += chosen[task] == truth[task]
-    for task in range(len(truth)):
-        row = table[truth[task]]
-        if row[0]:
-            recall = row[1] / row[0]
-            sums[2], sums[3] = sums[2] + recall - row[2], sums[3] + 1.0 - row[3]
-            row[0], row[1], row[2], row[3] = 0.0, 0.0, recall, 1.0
-    return np.rint(sums[2] / sums[3] * 1e12) / 1e12  # less the running sum's rounding error
+        own = truth[task]
+        tasks, right = counts[own, 0] - table[own, 0], counts[own, 2] - table[own, 1]
+        if tasks:
+            table[-1, 0] += table[own, 2] < 0
+            table[-1, 1] = table[-1, 1] + right / tasks - max(table[own, 2], 0.0)
+            table[own, 0], table[own, 1] = counts[own, 0], counts[own, 2]
+            table[own, 2] = right / tasks
+    return table[-1, 1] / table[-1, 0]

@@ -231,35 +231,51 @@ def _as_labels(votes: Marks) -> Ints:
 def _find_patterns(votes: Marks, gold: Marks, asked: Bools | None) -> tuple[Ints, Ints]:
     """Each sheet's pattern number, and a table whose rows are `Patterns` and their lengths."""
     count, codes = votes.shape[1], (len(votes) + 1) * (len(gold) + 1) ** 2
-    if asked is None:
-        pattern = np.zeros(count, INDEX)
-    else:
-        pattern = (len(asked) - asked.view(np.uint8).sum(axis=0, dtype=np.uint8)) * INDEX(codes)
+    digits = np.zeros((4, count), np.uint8)
+    if asked is not None:
+        digits[3] = len(asked) - asked.view(np.uint8).sum(axis=0, dtype=np.uint8)
         codes *= len(asked) + 1
-    table = np.zeros((6, min(count, codes)), np.int64)
-    return pattern, table[:, : _number(pattern, table, np.zeros(codes, INDEX), votes, gold)]
+    pattern, most = np.empty(count, INDEX), min(count, codes)
+    table, number_of = np.zeros((6, most), np.int64), np.zeros(codes, INDEX)
+    found = _number(pattern, table, number_of, np.zeros(4 * most, INDEX), digits, votes, gold)
+    return pattern, table[:, :found]
 
 
 @kernel
-def _number(pattern: Ints, table: Ints, number_of: Ints, votes: Marks, gold: Marks) -> int:
-    """A sheet's code has the digits: left out, answered, right, wrong. Returns how many differ."""
-    questions, base, found = len(votes), len(gold) + 1, 0
-    for question in range(questions):
+def _number(
+    pattern: Ints,
+    table: Ints,
+    number_of: Ints,
+    counts: Ints,
+    digits: Ints,
+    votes: Marks,
+    gold: Marks,
+) -> int:
+    """A sheet's code has the `digits` answered, right, wrong and left out. Returns how many differ.
+
+    A pattern has four `counts`, which sheets take in turn, so that none waits for the one before.
+    """
+    for question in range(len(votes)):
         for sheet in range(len(pattern)):
-            pattern[sheet] += INDEX(base * base if votes[question, sheet] else 0)
+            digits[0, sheet] += np.uint8(votes[question, sheet] != 0)
     for question in range(len(gold)):
         for sheet in range(len(pattern)):
-            mark = gold[question, sheet]
-            pattern[sheet] += INDEX(base if mark > 0 else 1 if mark < 0 else 0)
+            digits[1, sheet] += np.uint8(gold[question, sheet] > 0)
+            digits[2, sheet] += np.uint8(gold[question, sheet] < 0)
+    base, real_base, found = INDEX(len(gold) + 1), INDEX(len(votes) + 1), 0
+    for sheet in range(len(pattern)):
+        real = INDEX(digits[3, sheet] * real_base + digits[0, sheet])
+        pattern[sheet] = INDEX(real * base + digits[1, sheet]) * base + digits[2, sheet]
     for sheet in range(len(pattern)):
         code = pattern[sheet]
         if not number_of[code]:  # which counts from 1
-            upper, lower = divmod(code, base * base)
-            left_out, table[0, found] = divmod(upper, questions + 1)
-            table[1, found], table[2, found] = divmod(lower, base)
-            table[4, found], table[5, found] = sheet, questions + len(gold) - left_out
+            for digit in range(3):
+                table[digit, found] = digits[digit, sheet]
+            table[4, found], table[5, found] = sheet, len(votes) + len(gold) - digits[3, sheet]
             found += 1
             number_of[code] = found
         number = pattern[sheet] = INDEX(number_of[code] - 1)
-        table[3, number] += 1
+        counts[INDEX(4 * number + (sheet & 3))] += 1
+    for place in range(4 * found):
+        table[3, place >> 2] += counts[place]
     return found
