@@ -45,13 +45,17 @@ class Entries(NamedTuple):
     span: int
     sizes: Floats | None
     usual_hours: float
+    is_by_row: bool
+    """Whether sheet 0 is by row 0, sheet 1 by row 1 and so on, which takes no looking up."""
 
     def add_to(self, accounts: Sequence[Floats], crowd: Any) -> Floats:
         """Returns rows of `Totals`: the spammers', the honest workers', and each group's."""
         columns, sums = crowd.columns, np.zeros((2 + len(crowd.groups), len(Totals._fields)))
         _count_answers(counts := np.zeros((2, len(self.pay)), np.uint8), self.marks)
         workers = columns["pace"], columns["effort"], columns["group"], columns["honest"]
-        arguments: Any = sums, *accounts, *workers, counts, *self
+        marks, pay, worker, span, sizes, hours, is_by_row = self
+        sheets = counts, len(marks), pay, None if is_by_row else worker, span, sizes, hours
+        arguments: Any = sums, *accounts, *workers, *sheets
         _add(*arguments)
         return sums
 
@@ -124,27 +128,32 @@ def _add(
     group: Ints,
     honest: Bools,
     counts: Ints,
-    marks: Marks,
+    length: int,
     pay: Floats,
-    worker: Ints,
+    worker: Ints | None,
     span: int,
     sizes: Floats | None,
     usual_hours: float,
 ) -> None:
     """Stretch by stretch of workers of one group and honesty, and within that, run by run."""
-    end, step, count = np.uint64(0), np.uint64(span), np.uint64(len(pay))
+    end, step, count = np.uint64(0), np.uint64(1 if worker is None else span), np.uint64(len(pay))
     while end < count:
-        first, lead, time = end, worker[end], 0.0
+        first, lead, time, runs = end, end if worker is None else worker[end], 0.0, 0
         own_group, is_honest = group[lead], honest[lead]
         while end < count:
-            start, row = end, worker[end]
+            row = end if worker is None else worker[end]
             if group[row] != own_group or honest[row] != is_honest:
                 break
+            end, runs = end + step, runs + 1
+
+        for run in range(runs):
+            start = first + np.uint64(run) * step
+            row = start if worker is None else worker[start]
             given, right, earned = counts[0, start], counts[1, start], pay[start]
-            wholes, end = 1.0 if sizes is None else sizes[start], start + step
-            for sheet in range(start + np.uint64(1), end):
+            for sheet in range(start + np.uint64(1), start + step):
                 given, right = given + counts[0, sheet], right + counts[1, sheet]
                 earned += pay[sheet]
+            wholes = 1.0 if sizes is None else sizes[start]
             taken = span * wholes * (pace[row] * effort[row] * usual_hours)
             sheets[row] += span
             answers[row] += np.int64(given)
@@ -159,7 +168,7 @@ def _add(
             size = 1.0 if sizes is None else sizes[sheet]
             all_given, all_right = all_given + counts[0, sheet], all_right + counts[1, sheet]
             blank += counts[0, sheet] == 0
-            full += counts[0, sheet] == np.uint8(len(marks) * size + 0.5)
+            full += counts[0, sheet] == np.uint8(length * size + 0.5)
             earned, wholes = earned + pay[sheet], wholes + size
         found = (
             float(end - first),

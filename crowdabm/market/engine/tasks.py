@@ -75,6 +75,7 @@ class Work:
     """(questions, sheets): +level for a right answer, -level for a wrong one, 0 for a skip."""
     worker: Ints
     span: int
+    is_by_row: bool
     sheets: Sheets
 
     def __init__(self, tasks: Tasks) -> None:
@@ -98,7 +99,8 @@ class Work:
         """Join the waves."""
         waves, self._waves, self.is_in = self._waves, [], True
         first, self.marks, self.sheets = waves[0]
-        self.worker, self.span = first.worker, first.span
+        self.worker, self.span, roster = first.worker, first.span, first.everyone
+        self.is_by_row = bool(roster and roster.is_unbroken) and len(waves) == self.tasks.count == 1
         if len(waves) > 1:
             assignments, marks, sheets = zip(*waves, strict=True)
             self.worker, self.span = np.hstack([each.worker for each in assignments]), 1
