@@ -18,7 +18,7 @@ from crowdabm.market.engine.tasks import Tasks
 from crowdabm.rules.arrays import Bools, Ints, Marks, Values, kernel
 from crowdabm.rules.codebook import SKIPPED, label_type
 
-BLOCK = 96_000
+BLOCK = 144_000
 """Responses per block: its arrays stay in the cache, and its fixed cost is small."""
 PROBES = 8
 """Responses of a user's batched block that are worked out again, each alone."""
@@ -42,7 +42,7 @@ def collect(crowd: Crowd, tasks: Tasks, assignment: Assignment) -> tuple[Marks, 
     marks: Marks = np.empty(shape, np.int8)
     labels = np.empty(shape, tasks.subject.label_type) if tasks.subject.options > 2 else None
     crowd.plans.settle()
-    with _small_buffers() if marks.size > 4096 else nullcontext():
+    with _small_buffers() if assignment.span > 1 else nullcontext():
         for cls, own, sheets, rows, place in _blocks(assignment, tasks):
             task = assignment.task[sheets].reshape(len(rows), -1)
             ask = partial(Question, tasks, crowd.columns, place or rows, task)

@@ -14,10 +14,14 @@ from crowdabm.market.engine.assignment import Assignment
 from crowdabm.market.engine.crowd import Crowd
 from crowdabm.market.engine.overrides import is_built_in, overrides_of
 from crowdabm.market.engine.tasks import Tasks
+from crowdabm.results.steadiness import MOVING_PARTS
 from crowdabm.rules.arrays import Ints, Marks
 
-MOST, GROWTH = 2**19, 4
-"""Responses in stock, and how much further each stock reaches than the last that was used up."""
+MOST, GROWTH = 2**20, 4
+"""Responses in stock, and how much further each stock reaches than the last that was used up.
+
+A market with no moving parts starts with the most, until its first change.
+"""
 
 
 class Stockpile:
@@ -37,7 +41,8 @@ class Stockpile:
         crowd.plans.settle()
         basis = assignment, crowd.edition, [overrides_of(cls) for cls, _ in roster.lanes]
         if basis != self._basis or tasks.first != self._next_task:
-            self._basis, self._stock, self._rounds = basis, [], 0
+            is_calm = not (self._basis or any(getattr(crowd.settings, x) for x in MOVING_PARTS))
+            self._basis, self._stock, self._rounds = basis, [], most if is_calm else 0
         self._next_task = tasks.first + tasks.count
         if self._stock:
             return self._stock.pop()
