@@ -135,23 +135,25 @@ def _fill_integers(numbers: Ints, keys: Keys, stream: np.uint64, bound: int) -> 
         numbers[index] = below(mix(keys[index] + stream), bound)
 
 
-@kernel
 def samples(keys: Keys, stream: np.uint64, pool: Ints, size: int) -> Ints:
-    """For each key, `size` distinct members of `pool`, at a cost that ignores the pool's size.
+    """For each key, `size` distinct members of `pool`, at a cost that ignores the pool's size."""
+    _shuffle(
+        chosen := np.empty((len(keys), size), INDEX), np.empty(size, INDEX), keys, stream, pool
+    )
+    return chosen
 
-    This is a partial Fisher-Yates shuffle, undone after each key.
-    """
-    chosen = np.empty((len(keys), size), INDEX)
-    swaps = np.empty(size, np.int64)
+
+@kernel
+def _shuffle(chosen: Ints, swaps: Ints, keys: Keys, stream: np.uint64, pool: Ints) -> None:
+    """A partial Fisher-Yates shuffle, undone after each key."""
     for index in range(len(keys)):
-        for slot in range(size):
+        for slot in range(len(swaps)):
             word = mix(keys[index] + stream + np.uint64(slot) * STRIDE)
-            other = swaps[slot] = slot + below(word, len(pool) - slot)
+            other = swaps[slot] = INDEX(slot + below(word, len(pool) - slot))
             chosen[index, slot] = pool[other]
             pool[other] = pool[slot]
-        for slot in range(size - 1, -1, -1):
+        for slot in range(len(swaps) - 1, -1, -1):
             pool[swaps[slot]] = chosen[index, slot]
-    return chosen
 
 
 class Lottery:

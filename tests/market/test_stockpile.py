@@ -50,7 +50,10 @@ def test_a_steady_market_is_asked_seldom_and_never_past_its_end(monkeypatch):
     asked, collect = [], responses.collect
     monkeypatch.setattr(responses, "collect", lambda *a: asked.append(a[1].count) or collect(*a))
     ca.run(market(SMALL))
-    assert asked == [2, 8, 32, 38]
+    assert asked == [80]
+    asked.clear()
+    ca.run(market(SMALL | {"schedule": {"2": {"payment.threshold": 0.3}}}))
+    assert asked == [2, 2, 8, 32, 36]
 
 
 def test_a_method_that_is_patched_in_mid_run_takes_effect_at_once(monkeypatch):

@@ -45,8 +45,8 @@ def gini(amounts: Floats) -> float:
 
 def credit(crowd: Crowd, work: Work, pay: Floats) -> Books:
     """Enter a round's work and pay in each worker's accounts, and sum them."""
-    sheets, hours = work.sheets, crowd.offer.task.hours
-    entries = Entries(work.marks, pay, work.worker, work.span, sheets.sizes, hours, work.is_by_row)
+    sheets = work.sheets
+    entries = Entries(work.marks, pay, work.worker, work.span, sheets.sizes, crowd.offer.task.hours)
     crowd.plans.settle()
     crowd.outcomes.enter(entries)
     sums = entries.add_to(_accounts_in(crowd.columns), crowd)

@@ -41,21 +41,25 @@ class Entries(NamedTuple):
 
     marks: Marks
     pay: Floats
-    worker: Ints
+    worker: Ints | None
+    """None where sheet 0 is by row 0, sheet 1 by row 1 and so on, which takes no looking up."""
     span: int
     sizes: Floats | None
     usual_hours: float
-    is_by_row: bool
-    """Whether sheet 0 is by row 0, sheet 1 by row 1 and so on, which takes no looking up."""
+
+    @property
+    def rows(self) -> Ints:
+        """Those who handed in a sheet, in order."""
+        if self.worker is None:
+            return np.arange(len(self.pay))
+        rows = np.sort(self.worker[:: self.span])
+        return rows[np.append(True, rows[1:] != rows[:-1])].astype(np.intp)
 
     def add_to(self, accounts: Sequence[Floats], crowd: Any) -> Floats:
         """Returns rows of `Totals`: the spammers', the honest workers', and each group's."""
         columns, sums = crowd.columns, np.zeros((2 + len(crowd.groups), len(Totals._fields)))
-        _count_answers(counts := np.zeros((2, len(self.pay)), np.uint8), self.marks)
         workers = columns["pace"], columns["effort"], columns["group"], columns["honest"]
-        marks, pay, worker, span, sizes, hours, is_by_row = self
-        sheets = counts, len(marks), pay, None if is_by_row else worker, span, sizes, hours
-        arguments: Any = sums, *accounts, *workers, *sheets
+        arguments: Any = sums, *accounts, *workers, np.zeros((2, len(self.pay)), np.uint8), *self
         _add(*arguments)
         return sums
 
@@ -84,8 +88,7 @@ class Outcomes:
         while self._entries:
             job, entries = self._entries.popitem()
             entries.add_to(self._accounts, self._crowd)
-            rows = np.sort(entries.worker[:: entries.span])
-            self._rows[job] = rows[np.append(True, rows[1:] != rows[:-1])].astype(np.intp)
+            self._rows[job] = entries.rows
 
     @property
     def rows(self) -> Ints:
@@ -107,15 +110,6 @@ class Outcomes:
 
 
 @summing_kernel
-def _count_answers(counts: Ints, marks: Marks) -> None:
-    """Each sheet's answers, and its right ones."""
-    for question in range(len(marks)):
-        for sheet in range(marks.shape[1]):
-            counts[0, sheet] += np.uint8(marks[question, sheet] != 0)
-            counts[1, sheet] += np.uint8(marks[question, sheet] > 0)
-
-
-@summing_kernel
 def _add(
     sums: Floats,
     sheets: Floats,
@@ -128,7 +122,7 @@ def _add(
     group: Ints,
     honest: Bools,
     counts: Ints,
-    length: int,
+    marks: Marks,
     pay: Floats,
     worker: Ints | None,
     span: int,
@@ -136,6 +130,11 @@ def _add(
     usual_hours: float,
 ) -> None:
     """Stretch by stretch of workers of one group and honesty, and within that, run by run."""
+    for question in range(len(marks)):  # each sheet's answers, and its right ones
+        for sheet in range(len(pay)):
+            counts[0, sheet] += np.uint8(marks[question, sheet] != 0)
+            counts[1, sheet] += np.uint8(marks[question, sheet] > 0)
+
     end, step, count = np.uint64(0), np.uint64(1 if worker is None else span), np.uint64(len(pay))
     while end < count:
         first, lead, time, runs = end, end if worker is None else worker[end], 0.0, 0
@@ -168,7 +167,7 @@ def _add(
             size = 1.0 if sizes is None else sizes[sheet]
             all_given, all_right = all_given + counts[0, sheet], all_right + counts[1, sheet]
             blank += counts[0, sheet] == 0
-            full += counts[0, sheet] == np.uint8(length * size + 0.5)
+            full += counts[0, sheet] == np.uint8(len(marks) * size + 0.5)
             earned, wholes = earned + pay[sheet], wholes + size
         found = (
             float(end - first),

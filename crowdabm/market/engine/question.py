@@ -128,9 +128,8 @@ class Question:
 
 def by_sheet(values: Values, block: tuple[int, ...], dtype: type) -> Values:
     """A block's values as (questions, sheets), or as one row if all questions share them."""
-    values = np.asarray(values)
-    rows, sheets = block[0] if values.ndim > 2 and len(values) > 1 else 1, block[1] * block[2]
-    if values.size != rows * sheets:
-        values, given = np.empty((rows, *block[1:]), dtype), values
-        values[...] = given
-    return np.ascontiguousarray(values, dtype).reshape(rows, sheets)
+    if (shape := getattr(values, "shape", ())) == block:
+        return np.ascontiguousarray(values, dtype).reshape(block[0], -1)
+    spread: Values = np.empty(block if len(shape) > 2 else block[1:], dtype)
+    spread[...] = values
+    return spread.reshape(-1, block[1] * block[2])

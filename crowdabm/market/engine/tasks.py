@@ -73,9 +73,9 @@ class Work:
 
     marks: Marks
     """(questions, sheets): +level for a right answer, -level for a wrong one, 0 for a skip."""
-    worker: Ints
+    worker: Ints | None
+    """As `Entries` takes it."""
     span: int
-    is_by_row: bool
     sheets: Sheets
 
     def __init__(self, tasks: Tasks) -> None:
@@ -99,8 +99,8 @@ class Work:
         """Join the waves."""
         waves, self._waves, self.is_in = self._waves, [], True
         first, self.marks, self.sheets = waves[0]
-        self.worker, self.span, roster = first.worker, first.span, first.everyone
-        self.is_by_row = bool(roster and roster.is_unbroken) and len(waves) == self.tasks.count == 1
+        is_by_row = first.everyone and first.everyone.is_unbroken and self.tasks.count == 1
+        self.worker, self.span = None if is_by_row else first.worker, first.span
         if len(waves) > 1:
             assignments, marks, sheets = zip(*waves, strict=True)
             self.worker, self.span = np.hstack([each.worker for each in assignments]), 1
