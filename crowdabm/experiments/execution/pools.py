@@ -82,8 +82,12 @@ class ForkedPool(LocalPool):
 
     @staticmethod
     def is_safe() -> bool:
-        """A copy would wait for ever on a lock of another thread, or on GNU OpenMP's threads."""
-        is_alone = sys.platform == "linux" and len(sys._current_frames()) == 1
+        """A copy would wait for ever on a lock of another thread, or on GNU OpenMP's threads.
+
+        Mesa's `batch_run` leaves tqdm's thread behind, whose only lock no run takes.
+        """
+        idle = sum(type(thread).__module__ == "tqdm._monitor" for thread in threading.enumerate())
+        is_alone = sys.platform == "linux" and len(sys._current_frames()) == 1 + idle
         maps = Path("/proc/self/maps")
         return is_alone and maps.exists() and b"libgomp" not in maps.read_bytes()
 
