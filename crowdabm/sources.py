@@ -30,7 +30,7 @@ def kernel_folder() -> str | None:
     None where nothing can be written; kernels are then compiled in each process.
     """
     name, beside = (
-        f"crowdabm-kernels-{digest('rules', having=b'kernel')}",
+        f"crowdabm-kernels-{digest('rules', having=b'rules.arrays')}",
         os.path.join(_ROOT, "__pycache__"),
     )
     users = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from crowdabm.market.engine.tasks import Tasks
-from crowdabm.rules.arrays import Floats, Ints, Values, kernel
+from crowdabm.rules.arrays import Floats, Ints, Values, loop
 
 COLUMNS = ("tasks", "chosen", "right")
 
@@ -65,7 +65,7 @@ class Scorecard:
 _NONE = np.zeros((0, len(COLUMNS)), np.int64)
 
 
-@kernel
+@loop
 def _count(counts: Ints, chosen: Ints, truth: Ints, times: int) -> int:
     """Returns how many are right."""
     right = 0
@@ -78,7 +78,7 @@ def _count(counts: Ints, chosen: Ints, truth: Ints, times: int) -> int:
     return right
 
 
-@kernel
+@loop
 def _mean_recall(table: Floats, counts: Ints, truth: Ints) -> float:
     """A row per class holds its `counts` of tasks and right ones when it was last seen, and its
     recall in that round, or -1.

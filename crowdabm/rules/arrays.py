@@ -51,11 +51,7 @@ def either(condition: Values, if_so: Values, otherwise: Values) -> Values:
 
 
 def kernel(function: Function, **options: Any) -> Function:
-    """Compile on first use, and keep the machine code for later processes.
-
-    Those of a plain round are handed their results' arrays, and hold loops alone: an allocation
-    or an array expression takes Numba longer to compile than the loop around it.
-    """
+    """Compile on first use, and keep the machine code for later processes."""
     config: Any = numba.config
     usual, config.CACHE_DIR = config.CACHE_DIR, sources.kernel_folder()
     options |= {"cache": bool(config.CACHE_DIR), "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -65,9 +61,21 @@ def kernel(function: Function, **options: Any) -> Function:
         config.CACHE_DIR = usual
 
 
+def loop(function: Function, **options: Any) -> Function:
+    """A kernel that makes no array, but is handed those of its results.
+
+    It counts no references, and so is quicker to compile and to call. A plain round has no others.
+    """
+    return kernel(function, _nrt=False, **options)
+
+
 def summing_kernel(function: Function) -> Function:
     """A kernel that may add in any order, so that its sums run in vector registers."""
     return kernel(function, fastmath={"reassoc", "nsz"})
+
+
+def summing_loop(function: Function) -> Function:
+    return loop(function, fastmath={"reassoc", "nsz"})
 
 
 def inlined_kernel(function: Function) -> Function:
@@ -80,7 +88,7 @@ def jitable(function: Function) -> Function:
     return register_jitable(error_model="numpy", no_cfunc_wrapper=True)(function)
 
 
-@kernel
+@loop
 def all_within(values: Floats, least: float, most: float) -> bool:
     """NaN is not."""
     within = 0

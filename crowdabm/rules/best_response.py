@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import gammaln, xlog1py, xlogy
 
-from crowdabm.rules.arrays import Floats, Values, jitable, kernel
+from crowdabm.rules.arrays import Floats, Values, jitable, kernel, loop
 from crowdabm.rules.payment.rule import PaymentRule, stakes_in
 from crowdabm.rules.prospect import option_thresholds
 
@@ -151,7 +151,7 @@ def _above(threshold: float, skill: float, chance: float, hardness: Floats) -> t
     return min(taken, 1.0), right
 
 
-@kernel
+@loop
 def _fill(chances: Floats, plans: Floats, skill: Floats, chance: float, hardness: Floats) -> None:
     for worker in range(len(skill)):
         bolder = bolder_right = 0.0
@@ -192,7 +192,7 @@ def _shares(outlooks: Floats, chances: Floats) -> Floats:
     return shares
 
 
-@kernel
+@loop
 def _best_cut_offs(
     traits: Floats, chance: float, hardness: Floats, outlooks: Floats, found: Floats
 ) -> None:

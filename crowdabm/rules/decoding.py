@@ -11,7 +11,8 @@ from crowdabm.rules.arrays import (
     Values,
     jitable,
     kernel,
-    summing_kernel,
+    loop,
+    summing_loop,
 )
 from crowdabm.rules.codebook import Codebook
 from crowdabm.rules.draws import STRIDE, below, mix
@@ -42,7 +43,7 @@ def tally(votes: Marks, weights: Floats, task: Ints, tasks: int) -> Floats:
     return sums.T
 
 
-@summing_kernel
+@summing_loop
 def _tally(
     sums: Floats, mass: Floats, votes: Marks, weights: Floats, task: Ints, span: int
 ) -> None:
@@ -87,7 +88,7 @@ def by_bit(sums: Floats, classes: int, ties: Keys) -> Ints:
     return decided
 
 
-@kernel
+@loop
 def _follow_signs(decided: Ints, sums: Floats, ties: Keys) -> None:
     for task in range(len(decided)):
         coins, favoured = np.int64(mix(ties[task])), 0
@@ -96,7 +97,7 @@ def _follow_signs(decided: Ints, sums: Floats, ties: Keys) -> None:
         decided[task] = favoured
 
 
-@kernel
+@loop
 def _keep_valid(decided: Ints, sums: Floats, classes: int, ties: Keys) -> None:
     """Decide again where the signs spell no class.
 
@@ -187,7 +188,7 @@ def plurality(
     return decided
 
 
-@kernel
+@loop
 def _plurality(
     decided: Ints,
     scratch: Values,

@@ -10,7 +10,17 @@ from hashlib import blake2b
 
 import numpy as np
 
-from crowdabm.rules.arrays import INDEX, Bools, Floats, Ints, Keys, Values, jitable, kernel
+from crowdabm.rules.arrays import (
+    INDEX,
+    Bools,
+    Floats,
+    Ints,
+    Keys,
+    Values,
+    jitable,
+    kernel,
+    loop,
+)
 
 STRIDE = np.uint64(0x9E3779B97F4A7C15)
 
@@ -40,7 +50,7 @@ def series(stream: np.uint64, start: int, count: int) -> Keys:
     return keys
 
 
-@kernel
+@loop
 def _fill_series(keys: Keys, stream: np.uint64, start: int) -> None:
     for member in range(len(keys)):
         keys[member] = mix(stream + np.uint64(start + member) * STRIDE)
@@ -73,7 +83,7 @@ def _two_draws(key: np.uint64, stream: np.uint64, row: int) -> tuple[Values, Val
     return upper.view(np.float64) - 1.0, lower.view(np.float64) - 1.0
 
 
-@kernel
+@loop
 def _fill_uniform(
     draws: Floats, keys: Keys, stream: np.uint64, low: float, widths: Floats | None
 ) -> None:
@@ -90,7 +100,7 @@ def _fill_uniform(
             upper[column], lower[column] = first, second
 
 
-@kernel
+@loop
 def _compare(events: Bools, keys: Keys, stream: np.uint64, chances: Floats) -> None:
     for row in range(0, len(events), 2):
         upper, lower = events[row], events[row + 1]
@@ -129,7 +139,7 @@ def integers(keys: Keys, stream: np.uint64, bound: int) -> Ints:
     return numbers
 
 
-@kernel
+@loop
 def _fill_integers(numbers: Ints, keys: Keys, stream: np.uint64, bound: int) -> None:
     for index in range(len(keys)):
         numbers[index] = below(mix(keys[index] + stream), bound)
@@ -143,7 +153,7 @@ def samples(keys: Keys, stream: np.uint64, pool: Ints, size: int) -> Ints:
     return chosen
 
 
-@kernel
+@loop
 def _shuffle(chosen: Ints, swaps: Ints, keys: Keys, stream: np.uint64, pool: Ints) -> None:
     """A partial Fisher-Yates shuffle, undone after each key."""
     for index in range(len(keys)):

@@ -7,7 +7,16 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from crowdabm.rules.arrays import INDEX, Bools, Floats, Ints, Marks, Values, kernel, read_only
+from crowdabm.rules.arrays import (
+    INDEX,
+    Bools,
+    Floats,
+    Ints,
+    Marks,
+    Values,
+    loop,
+    read_only,
+)
 from crowdabm.rules.codebook import Codebook, label_type
 from crowdabm.rules.draws import STRIDE
 
@@ -151,13 +160,13 @@ def look_up(table: Values, index: Ints) -> Values:
     return values
 
 
-@kernel
+@loop
 def _look_up(values: Values, table: Values, index: Ints) -> None:
     for position in range(len(index)):
         values[position] = table[index[position]]
 
 
-@kernel
+@loop
 def run_length(task: Ints, tasks: int) -> int:
     """`tasks` where the sheets go through all tasks in order, again and again; otherwise 1.
 
@@ -184,7 +193,7 @@ def in_groups(group: Ints, groups: int) -> tuple[Ints, Ints]:
     return start[:-1], order
 
 
-@kernel
+@loop
 def _sort_by_counting(start: Ints, order: Ints, group: Ints) -> None:
     for member in range(len(group)):
         start[group[member] + 2] += 1
@@ -204,7 +213,7 @@ def as_votes(marks: Marks, truth: Ints, task: Ints, span: int = 1) -> Marks:
     return votes
 
 
-@kernel
+@loop
 def _turn_where_no(votes: Marks, marks: Marks, truth: Ints, task: Ints, span: int) -> None:
     for question in range(len(marks)):
         if truth.shape[1] == 1:
@@ -241,7 +250,7 @@ def _find_patterns(votes: Marks, gold: Marks, asked: Bools | None) -> tuple[Ints
     return pattern, table[:, :found]
 
 
-@kernel
+@loop
 def _number(
     pattern: Ints,
     table: Ints,

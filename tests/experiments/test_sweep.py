@@ -216,7 +216,7 @@ def test_the_cells_whose_market_emptied_are_named():
 
 FORKING = """
 import os, signal, sys, threading, time
-import crowdabm as ca
+import crowdabm as ca, mesa
 from crowdabm.experiments.execution import pools, workforce
 
 def children():
@@ -233,6 +233,8 @@ workforce.FORK_SECONDS, own = 0, open("/proc/self/cmdline").read()
 market = ca.Scenario().replace({"rounds": 1, "task.per_round": 5, "requester.compare": []})
 arguments = market, {"task.gold": [1, 3]}, 40
 expected = ca.sweep(*arguments, jobs=1).runs
+mesa.batch_run(ca.CrowdMarket, {"scenario": [market]}, display_progress=False)
+assert threading.active_count() == 2
 for victim in (None, None, "worker"):
     seen = []
     assert ca.sweep(*arguments, jobs=2, on_progress=watch).runs.equals(expected)

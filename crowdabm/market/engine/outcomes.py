@@ -5,7 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crowdabm.rules.arrays import Bools, Floats, Ints, Marks, Values, summing_kernel
+from crowdabm.rules.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    Marks,
+    Values,
+    summing_loop,
+)
 
 
 class Outcome(NamedTuple):
@@ -109,7 +116,7 @@ class Outcomes:
         return [self._crowd.column(f"last {name}") for name in ACCOUNTS]
 
 
-@summing_kernel
+@summing_loop
 def _add(
     sums: Floats,
     sheets: Floats,

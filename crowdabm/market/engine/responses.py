@@ -15,7 +15,7 @@ from crowdabm.market.engine.crowd import Crowd
 from crowdabm.market.engine.overrides import overrides_of
 from crowdabm.market.engine.question import Question, by_sheet
 from crowdabm.market.engine.tasks import Tasks
-from crowdabm.rules.arrays import Bools, Ints, Marks, Values, kernel
+from crowdabm.rules.arrays import Bools, Ints, Marks, Values, loop
 from crowdabm.rules.codebook import SKIPPED, label_type
 
 BLOCK = 144_000
@@ -102,7 +102,7 @@ def _blocks(assignment: Assignment, tasks: Tasks) -> Iterator[tuple[Any, ...]]:
                 yield cls, own, slice(first, min(first + sheets, bottom * span)), rows, place
 
 
-@kernel
+@loop
 def _blank_skips(labels: Ints, marks: Marks) -> None:
     for index in range(len(labels)):
         labels[index] |= SKIPPED * (marks[index] == 0)  # all bits set
@@ -115,7 +115,7 @@ def _mark(marks: Marks, first: int, response: Response, block: tuple[int, ...]) 
     _sign(marks, first, by_sheet(option, block, np.int8), by_sheet(response.right, block, bool))
 
 
-@kernel
+@loop
 def _sign(marks: Marks, first: int, options: Marks, rights: Bools) -> None:
     for question in range(len(marks)):
         option, right = options[question % len(options)], rights[question % len(rights)]

@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from crowdabm.market.engine.job import Job
-from crowdabm.rules.arrays import Floats, Ints, kernel
+from crowdabm.rules.arrays import Floats, Ints, loop
 from crowdabm.rules.settings import settings_of
 from crowdabm.rules.sheets import Patterns, Sheets
 from crowdabm.scenario.optional_tables import Bans
@@ -73,7 +73,7 @@ class BanList:
         return len(returning)
 
 
-@kernel
+@loop
 def _add_gold(record: Floats, worker: Ints, pattern: Ints, patterns: Patterns) -> None:
     """Add each sheet's right and wrong gold to its author's record."""
     right = wrong = 0

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from crowdabm.rules.arrays import INDEX, Floats, Ints, Values, kernel
+from crowdabm.rules.arrays import INDEX, Floats, Ints, Values, loop
 from crowdabm.rules.buying.policy import work_shares
 from crowdabm.rules.draws import STRIDE, below, mix
 from crowdabm.rules.rationing import level
@@ -43,7 +43,7 @@ class Dealer:
         return wave[0, :count], wave[1, :count]
 
 
-@kernel
+@loop
 def _deal(crowd: Values, order: Values, lap: float, key: np.uint64, wave: Ints) -> int:
     """Those who are due a sheet go into a hat, and are drawn from it, so no two keep meeting.
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from crowdabm.rules.arrays import Bools, Floats, Ints, Values, jitable, kernel
+from crowdabm.rules.arrays import Bools, Floats, Ints, Values, jitable, loop
 
 STRAGGLERS = 0.015
 """A wave is filled up to this share of the sheets so far, which spares many waves."""
@@ -50,7 +50,7 @@ def sheets_needed(confidence: Floats, bought: Ints, goal: float, step: float) ->
     return needed
 
 
-@kernel
+@loop
 def _fill_order(needed: Ints, confidence: Floats, bought: Ints, goal: float, step: float) -> None:
     total = unsure = 0
     for task in range(len(bought)):

@@ -6,7 +6,15 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import softmax
 
-from crowdabm.rules.arrays import Bools, Floats, Ints, Marks, Values, kernel, read_only
+from crowdabm.rules.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    Marks,
+    Values,
+    loop,
+    read_only,
+)
 from crowdabm.rules.buying.caution import Ballots, Caution, odds_factor, trapped
 from crowdabm.rules.codebook import Codebook
 from crowdabm.rules.fusion.class_shares import MOST_CLASSES
@@ -132,7 +140,7 @@ class Tally:
         return np.tile(softmax(np.zeros(self.book.options) if prior is None else prior), (tasks, 1))
 
 
-@kernel
+@loop
 def _count(
     votes: Marks, weights: Floats, task: Ints, lean: Floats, squares: Floats, is_met: Bools
 ) -> float:
@@ -149,7 +157,7 @@ def _count(
     return total
 
 
-@kernel
+@loop
 def _judge_alone(tasks: Ints, known: Values, chances: Floats, confidence: Floats) -> None:
     """Each yes/no question by its own answers."""
     lean, squares, worth, traps = known

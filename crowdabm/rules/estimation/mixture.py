@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from crowdabm.rules.arrays import Floats, Ints, Values, jitable, kernel
+from crowdabm.rules.arrays import Floats, Ints, Values, jitable, loop
 from crowdabm.rules.estimation.estimator import Estimate, Estimator
 from crowdabm.rules.estimation.population import (
     SKIP_RATES,
@@ -103,7 +103,7 @@ def _guessing_share(scores: Floats, population: Population, length: int, options
     return float(GUESSER_SHARES[posterior.argmax()] * always / share)
 
 
-@kernel
+@loop
 def _fit_scores(
     fit: Floats,
     chances: Floats,

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from crowdabm.rules.arrays import Ints, kernel
+from crowdabm.rules.arrays import Ints, loop
 from crowdabm.rules.decoding import leads
 from crowdabm.rules.estimation.estimator import Estimate, Estimator
 from crowdabm.rules.sheets import Sheets
@@ -25,7 +25,7 @@ class Paper(Estimator, name="paper"):
         return Estimate(skip_rate, accuracy, skippers / sheets.tasks, guessers / sheets.tasks)
 
 
-@kernel
+@loop
 def _survey(
     answered: Ints, gold_right: Ints, gold_wrong: Ints, sheets: Ints, lengths: Ints
 ) -> tuple[int, int, int, float, float, float]:
@@ -68,7 +68,7 @@ def _accuracy_without_gold(sheets: Sheets, source: str) -> float:
     )
 
 
-@kernel
+@loop
 def count_spammers(
     blank: int, partial: int, full: int, skip_rate: float, length: float
 ) -> tuple[int, int]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowdabm.rules.arrays import Floats, Ints, Values, jitable, summing_kernel
+from crowdabm.rules.arrays import Floats, Ints, Values, jitable, summing_loop
 from crowdabm.rules.sheets import Sheets
 
 SKIP_RATES = np.array([0, 0.04, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.88, 1])
@@ -107,7 +107,7 @@ def _merged(old: Evidence, new: Evidence) -> Evidence:
     return Evidence(answered[rows], right[rows], wrong[rows], sums[sums > 1e-3])
 
 
-@summing_kernel
+@summing_loop
 def _climb(
     shares: Floats,
     skipping: Floats,

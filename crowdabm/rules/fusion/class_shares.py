@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from crowdabm.rules.arrays import Floats, Keys, kernel
+from crowdabm.rules.arrays import Floats, Keys, loop
 from crowdabm.rules.codebook import Codebook
 from crowdabm.rules.estimation import Estimate
 from crowdabm.rules.fusion.poll import Poll
@@ -97,7 +97,7 @@ class LearningRule(FusionRule):
         """Add what the rule knows beyond its weights."""
 
 
-@kernel
+@loop
 def _count_spelt(lean: Floats, counts: Floats) -> None:
     """Count the classes that the signs of the tallies spell."""
     tasks = len(lean) if len(lean) < LESSON else LESSON

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.special import logit
 
-from crowdabm.rules.arrays import Bools, Floats, Ints, kernel
+from crowdabm.rules.arrays import Bools, Floats, Ints, loop
 from crowdabm.rules.fusion.class_shares import beyond_luck
 from crowdabm.rules.fusion.poll import Hint, Poll
 from crowdabm.rules.sheets import Sheets
@@ -72,7 +72,7 @@ class Confusion:
             self._usual_weight = (logit(accuracy) + math.log(options - 1)).clip(min=0)
 
 
-@kernel
+@loop
 def _count(counts: Floats, is_full: Bools, task: Ints, labels: Ints, truth: Ints) -> int:
     added = 0
     for question in range(len(labels)):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from crowdabm.rules import draws
-from crowdabm.rules.arrays import Floats, Ints, Keys, Marks, Values, kernel
+from crowdabm.rules.arrays import Floats, Ints, Keys, Marks, Values, kernel, loop
 from crowdabm.rules.codebook import SKIPPED
 from crowdabm.rules.estimation import Estimate
 from crowdabm.rules.fusion.rule import FusionRule
@@ -64,7 +64,7 @@ class Aspt(CountRule, name="aspt"):
         return honest / (honest + guessers / options) if honest > 0 else 1.0
 
 
-@kernel
+@loop
 def _equation_8(weights: Floats, honest: float, guessers: float, skip: float, mu: float) -> None:
     for n in range(len(weights)):
         crowding = guessers / (2 - 2 * skip) ** n if n == len(weights) - 1 and guessers else 0.0

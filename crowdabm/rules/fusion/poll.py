@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit, logit, softmax
 
 from crowdabm.rules import decoding
-from crowdabm.rules.arrays import Floats, Ints, Keys, Values, kernel
+from crowdabm.rules.arrays import Floats, Ints, Keys, Values, loop
 from crowdabm.rules.codebook import Codebook, bits
 from crowdabm.rules.sheets import Sheets
 
@@ -122,7 +122,7 @@ def vote_share(votes: Values, voters: Values, labels: int) -> Floats:
     return (votes + 1 / max(labels, 2)) / (voters + 1)
 
 
-@kernel
+@loop
 def _add_weights(scores: Floats, start: Ints, order: Ints, labels: Ints, weights: Floats) -> None:
     for task in range(len(scores)):
         for place in range(start[task], start[task + 1]):
@@ -131,7 +131,7 @@ def _add_weights(scores: Floats, start: Ints, order: Ints, labels: Ints, weights
             scores[task, np.uint32(max(label, 0))] += weights[sheet] * (label >= 0)
 
 
-@kernel
+@loop
 def _add_hint(scores: Floats, start: Ints, order: Ints, labels: Ints, hint: Hint) -> None:
     table, rows, scales = hint
     for task in range(len(scores)):

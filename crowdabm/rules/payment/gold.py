@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from crowdabm.rules.arrays import Floats, Marks, kernel
+from crowdabm.rules.arrays import Floats, Marks, loop
 from crowdabm.rules.payment.rule import PaymentRule
 from crowdabm.rules.settings import Setting
 
@@ -98,7 +98,7 @@ class Flat(PaymentRule, name="flat"):
         return self.money(self.terms.flat_share)
 
 
-@kernel
+@loop
 def _fold(folded: Floats, scores: Floats, gold: Marks, multiply: bool) -> None:
     """Each sheet's product, or sum, of scores."""
     for sheet in range(len(folded)):

@@ -6,7 +6,15 @@ from typing import Any
 import numpy as np
 
 from crowdabm.errors import InputError
-from crowdabm.rules.arrays import Bools, Floats, Ints, Keys, Values, kernel, read_only
+from crowdabm.rules.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    Keys,
+    Values,
+    loop,
+    read_only,
+)
 from crowdabm.rules.decoding import support_for, tally
 from crowdabm.rules.draws import STRIDE, mix
 from crowdabm.rules.payment.rule import PaymentRule
@@ -107,7 +115,7 @@ def _agreement(sheets: Sheets) -> tuple[Ints, Floats]:
     return bars.reshape(sheets.questions, -1).astype(np.int32, order="C"), counts
 
 
-@kernel
+@loop
 def _score(sheets: Values, bars: Ints, table: Floats, words: Keys, total: Floats) -> None:
     """A bar is the chance in 65,536 that a peer agrees, or -1 where there is none.
 
