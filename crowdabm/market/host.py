@@ -90,11 +90,11 @@ class Host(mesa.Model):
                 agent.step()
 
     def _step_and_collect(self, *arguments: Any, **named: Any) -> None:
-        own, round = self.datacollector, self.round
+        own, round = self.datacollector, self._crowd.round
         rows = own is not self.round_log and _rows_in(own)
         cls: Any = type(self)
         cls.step(self, *arguments, **named)
-        if self.round == round:
+        if self._crowd.round == round:
             self.steps -= 1  # no round was played, and `batch_run` takes each step for a row
         elif own is not self.round_log and _rows_in(own) == rows:
             own.collect(self)

@@ -88,6 +88,15 @@ def jitable(function: Function) -> Function:
     return register_jitable(error_model="numpy", no_cfunc_wrapper=True)(function)
 
 
+@summing_loop
+def total(values: Floats) -> float:
+    """`sum`, without the cost of a call to NumPy's."""
+    so_far = 0.0
+    for index in range(len(values)):
+        so_far += values[index]
+    return so_far
+
+
 @loop
 def all_within(values: Floats, least: float, most: float) -> bool:
     """NaN is not."""

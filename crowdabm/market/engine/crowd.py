@@ -29,6 +29,7 @@ class Crowd(Columns):
         super().__init__(dict(settings.crowd))
         self.host, self.seed = host, seed
         self.jobs: list[Job] = []
+        self.has_rivals = False
         self.job = Job(self, MAIN, settings)
         """The one whose turn it is."""
         self._rosters: tuple[Roster | None, list[Roster]] = None, []
@@ -67,10 +68,6 @@ class Crowd(Columns):
     @property
     def offer(self) -> Offer:
         return self.job.offer
-
-    @property
-    def has_rivals(self) -> bool:
-        return len(self.jobs) > 1
 
     @property
     def rosters(self) -> list[Roster]:

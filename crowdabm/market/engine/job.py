@@ -28,6 +28,7 @@ class Job:
         """As of the last round in which honest workers took part."""
         self._outer: list[Job] = []
         crowd.jobs.append(self)
+        crowd.has_rivals = self.number > 0
 
     def __enter__(self) -> None:
         self._outer.append(self.crowd.job)

@@ -144,24 +144,30 @@ def _add(
 
     end, step, count = np.uint64(0), np.uint64(1 if worker is None else span), np.uint64(len(pay))
     while end < count:
-        first, lead, time, runs = end, end if worker is None else worker[end], 0.0, 0
+        first, lead, time = end, end if worker is None else worker[end], 0.0
         own_group, is_honest = group[lead], honest[lead]
         while end < count:
             row = end if worker is None else worker[end]
             if group[row] != own_group or honest[row] != is_honest:
                 break
-            end, runs = end + step, runs + 1
+            end += step
 
-        for run in range(runs):
-            start = first + np.uint64(run) * step
-            row = start if worker is None else worker[start]
+        stop = first
+        while stop < end:
+            start, stop, row = stop, stop + step, stop if worker is None else worker[stop]
+            if worker is not None:
+                while stop < end and worker[stop] == row:
+                    stop += step
             given, right, earned = counts[0, start], counts[1, start], pay[start]
-            for sheet in range(start + np.uint64(1), start + step):
+            wholes = float(np.int64(stop - start)) if sizes is None else sizes[start]
+            for sheet in range(start + np.uint64(1), stop):
                 given, right = given + counts[0, sheet], right + counts[1, sheet]
-                earned += pay[sheet]
-            wholes = 1.0 if sizes is None else sizes[start]
-            taken = span * wholes * (pace[row] * effort[row] * usual_hours)
-            sheets[row] += span
+                earned, wholes = (
+                    earned + pay[sheet],
+                    wholes if sizes is None else wholes + sizes[sheet],
+                )
+            taken = wholes * (pace[row] * effort[row] * usual_hours)
+            sheets[row] += np.int64(stop - start)
             answers[row] += np.int64(given)
             right_answers[row] += np.int64(right)
             earnings[row] += earned

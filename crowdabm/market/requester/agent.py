@@ -23,7 +23,7 @@ from crowdabm.market.requester.procurement import Procurement
 from crowdabm.market.requester.tuner import Tuner
 from crowdabm.market.requester.waves import Waves
 from crowdabm.rules import draws
-from crowdabm.rules.arrays import Floats, Ints
+from crowdabm.rules.arrays import Floats, Ints, total
 from crowdabm.rules.buying import BUYERS
 from crowdabm.rules.estimation import Estimate
 from crowdabm.rules.fusion import FusionRule
@@ -181,7 +181,7 @@ class Requester(mesa.Agent):
     def pay(self, sheets: Sheets) -> Floats:
         """What each sheet earns."""
         pay = self.payment.checked_pay(sheets)
-        payouts = float(np.add.reduce(pay))
+        payouts = total(pay)
         self.bill = Bill(payouts, payouts * self._settings.requester.fee, self.bill.gold_cost)
         self.spent += sum(self.bill)
         return pay

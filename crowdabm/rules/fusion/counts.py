@@ -14,8 +14,9 @@ from crowdabm.rules.sheets import Sheets
 
 def held(estimate: Estimate, options: int = 2) -> Estimate:
     """For weights, μ is held between chance and 1."""
-    skip_rate, accuracy, skippers, guessers = estimate
-    return Estimate(skip_rate, min(max(accuracy, 1 / options), 1.0), skippers, guessers)
+    if 1 / options <= estimate.accuracy <= 1:
+        return estimate
+    return estimate._replace(accuracy=min(max(estimate.accuracy, 1 / options), 1.0))
 
 
 class CountRule(FusionRule):
