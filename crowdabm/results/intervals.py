@@ -98,15 +98,22 @@ def shown_means(figures: pd.DataFrame, cell: Ints, tasks: pd.Series) -> pd.DataF
 
 
 def over_crowds(figures: pd.DataFrame, cell: Ints, tasks: pd.Series) -> pd.DataFrame:
-    """`shown_means`, reaching further on the side of a skewed figure's tail (Willink 2005)."""
+    """`shown_means`, reaching further on the side of a skewed figure's tail (Willink 2005).
+
+    No share varies more than one that is 0 or 1 in each run, so none is taken past that interval.
+    """
     table = shown_means(figures, cell, tasks)
     skew = np.nan_to_num(figures.groupby(cell).skew().to_numpy(float).ravel())
     tilt = (np.abs(skew) / (6 * np.sqrt(table["runs"].clip(lower=1)))).clip(lower=1e-6)
     quantile = stdtrit(table["runs"].clip(lower=2) - 1, 0.975)
     stretch = (1 - np.cbrt(1 - 6 * tilt * (quantile + tilt))) / (2 * tilt * quantile)
-    for side, has_tail in {"low": skew < 0, "high": skew > 0}.items():
-        reach = (table[side] - table["mean"]) * stretch.where(has_tail, 1.0).clip(lower=1.0)
-        table[side] = table["mean"] + reach
+    mean = table["mean"]
+    share = mean.where(table["metric"].map(lambda name: term(name).unit == "share")).clip(0, 1)
+    floor, ceiling = wilson(share, table["runs"])
+    for side, has_tail, end in ("low", skew < 0, floor), ("high", skew > 0, ceiling):
+        reach = table[side] - mean
+        most = ((end - mean) / reach).fillna(np.inf)
+        table[side] = mean + reach * stretch.clip(upper=most).where(has_tail, 1.0).clip(lower=1.0)
     return _possible(table)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import binom
+from scipy.stats import binom, binomtest
 
 import crowdabm as ca
 from crowdabm.market.replicates import usual_count
@@ -101,3 +101,9 @@ def test_the_default_number_of_replicates_follows_the_size_of_the_job():
 def test_a_bad_number_of_replicates_is_refused(replicates):
     with pytest.raises(ca.InputError, match="replicates"):
         ca.run(market(), replicates=replicates)
+
+
+def test_a_skewed_share_reaches_no_further_than_one_that_is_all_or_nothing():
+    runs = pd.DataFrame({"pc": [1.0] * 18 + [0.0] * 2})
+    (row,) = over_crowds(runs, np.zeros(20, int), pd.Series(1, runs.index)).itertuples()
+    assert row.low == pytest.approx(binomtest(18, 20).proportion_ci(method="wilson").low)
