@@ -20,7 +20,6 @@ from crowdabm.logs.log import Log
 from crowdabm.logs.read.read_log import read_log
 from crowdabm.ui.dashboard import show, typed, views
 from crowdabm.ui.dashboard.draft import Draft
-from crowdabm.ui.dashboard.jobs import stoppable
 from crowdabm.ui.dashboard.widgets import ask, button, literal, state
 from crowdabm.ui.log_options import reads_a_log
 from crowdabm.ui.page import Page
@@ -86,8 +85,9 @@ def _to_buy(log: Dropped, row: Any, draft: Draft) -> None:
     with row:
         text = ask(st.text_input, "Share of tasks to get right", "target", "0.9", width=180)
     target = typed.number("Share of tasks to get right", text, 0, 1, whole=False)
-    fitting = stoppable(lambda: Calibration(log.read(), log.truth))
-    fit = show.worked(("fit", log), "Fitting a market", fitting)
+    fit = show.worked(
+        ("fit", log), "Fitting a market", lambda _: Calibration(log.read(), log.truth)
+    )
     with row:
         views.offer("Put its market in the sidebar", draft, fit.scenario)
 
@@ -112,7 +112,7 @@ def _next_batch(log: Dropped, row: Any, draft: Draft) -> None:
 
 def _report(log: Dropped, label: str, job: Callable[[], tuple[Page, dict[str, Any]]]) -> None:
     """Without a command to run next, which would name our copies of the files."""
-    page, tables = show.worked((log, label), label, stoppable(job))
+    page, tables = show.worked((log, label), label, lambda _: job())
     finding, notes = (
         [_unplaced(s, log.answers) for s in said] for said in (page.finding, page.notes)
     )

@@ -17,8 +17,8 @@ from jinja2 import Environment, PackageLoader
 
 from crowdabm.errors import InputError
 from crowdabm.results import files
-from crowdabm.ui.dashboard import jobs
-from crowdabm.ui.dashboard.jobs import Made, Progress
+from crowdabm.ui.dashboard import chores
+from crowdabm.ui.dashboard.chores import Made, Progress
 from crowdabm.ui.dashboard.widgets import grant, state, wanted
 from crowdabm.ui.page import Page
 
@@ -64,7 +64,7 @@ def report(subject: Hashable, page: Page | str, by_file: Mapping[str, Content | 
                 download(name, content, type="tertiary")
         download("report.html", whole, type="tertiary")
     with st.container(key="report").empty():
-        if isinstance(page, Page) and not jobs.started(key, drawing).has_result:
+        if isinstance(page, Page) and not chores.started(key, drawing).has_result:
             _script("frame")(data={"html": replace(page, sections=()).html(), "isWhole": False})
         _script("frame")(data={"html": whole(), "isWhole": True})
 
@@ -79,29 +79,29 @@ def download(name: str, content: Content | Callable[[], Content] | None, **look:
 def worked(key: Hashable, label: str, work: Callable[[Progress], Made]) -> Made:
     """The work's result, with a bar meanwhile."""
     while True:
-        job = jobs.started(key, work)
-        if not job.outcome.done():
-            _wait_for(job)
-            _watch(job, label)
-        with suppress(jobs.Stopped):  # by another tab, or just before it was wanted again
-            return job.outcome.result()
+        chore = chores.started(key, work)
+        if not chore.outcome.done():
+            _wait_for(chore)
+            _watch(chore, label)
+        with suppress(chores.Stopped):  # by another tab, or just before it was wanted again
+            return chore.outcome.result()
 
 
-def _watch(job: jobs.Job, label: str) -> None:
+def _watch(chore: chores.Chore, label: str) -> None:
     """Input gets in at a use of `state`. Clicks that wait for that together lose their order."""
     shown = None
-    while wait([job.outcome], 0.02).not_done:
+    while wait([chore.outcome], 0.02).not_done:
         bar = state.status
-        if (share := round(job.share, 2)) != shown:
+        if (share := round(chore.share, 2)) != shown:
             bar.progress(shown := share, label)
     state.status.empty()
 
 
-def _wait_for(job: jobs.Job | None) -> None:
-    """A tab waits for one job, so an edit that calls for another stops the last."""
-    if (last := state.get("job")) and last is not job:
+def _wait_for(chore: chores.Chore | None) -> None:
+    """A tab waits for one chore, so an edit that calls for another stops the last."""
+    if (last := state.get("chore")) and last is not chore:
         last.is_wanted = False
-    state.job = job
+    state.chore = chore
 
 
 @contextmanager

@@ -13,7 +13,8 @@ from crowdabm.experiments.standings import standings
 from crowdabm.experiments.sweep_result import Sweep
 from crowdabm.scenario.schema import Scenario
 from crowdabm.ui import digest
-from crowdabm.ui.dashboard import controls, jobs, show, typed, work
+from crowdabm.ui.dashboard import controls, show, typed, work
+from crowdabm.ui.dashboard.chores import Progress
 from crowdabm.ui.dashboard.draft import Draft, differences, listed, sweepable
 from crowdabm.ui.dashboard.widgets import ask, bound, choose, grant, state, wanted
 from crowdabm.ui.page import Page, Plot, Section, Step
@@ -121,13 +122,13 @@ def sweep(draft: Draft) -> None:
 def audit(draft: Draft) -> None:
     subject = ("audit", (scenario := draft.scenario).to_toml())
 
-    def job() -> tuple[Page, pd.DataFrame]:
+    def job(_: Progress) -> tuple[Page, pd.DataFrame]:
         found = audited(scenario)
         earnings = Section("What each strategy earns", table=digest.strategies(found))
         sections = [earnings, Section("What follows", found.notes)]
         return Page("Can the terms be gamed?", [found.verdict], None, sections), found.reset_index()
 
-    page, table = show.worked(subject, "Auditing", jobs.stoppable(job))
+    page, table = show.worked(subject, "Auditing", job)
     show.report(subject, page, {"strategies.csv": table})
 
 

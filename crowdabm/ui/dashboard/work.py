@@ -23,7 +23,7 @@ from crowdabm.results.result import Result
 from crowdabm.scenario.limits import stretches
 from crowdabm.scenario.schema import Scenario
 from crowdabm.ui.dashboard import typed
-from crowdabm.ui.dashboard.jobs import Progress
+from crowdabm.ui.dashboard.chores import Progress
 
 SECONDS = 60
 """The most that a job may be expected to take. One that takes twice as long is stopped."""
