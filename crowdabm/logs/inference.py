@@ -141,15 +141,10 @@ def _level(answers: Answers, beliefs: Beliefs, close: float) -> Bools:
     return found
 
 
-@kernel
 def _log_odds(beliefs: Beliefs, chosen: Ints, labels: int) -> Floats:
     """Summed from the other labels, since a belief near 1 has lost its last digits."""
-    log_odds = np.empty(len(chosen))
-    for item, slot in enumerate(chosen):
-        own, others = np.float64(beliefs.probability[slot]), 0.0
-        for other in range(beliefs.start[item], beliefs.start[item + 1]):
-            others += beliefs.probability[other] * (other != slot)
-        if beliefs.start[item + 1] - beliefs.start[item] < labels:
-            others = max(others, 1 - own)
-        log_odds[item] = np.log((own + 1e-30) / (others + 1e-30))
-    return log_odds
+    rest = beliefs.probability.astype(float)
+    own, rest[chosen] = rest[chosen], 0.0
+    unlisted = (1 - own) * (np.diff(beliefs.start) < labels)
+    others = np.maximum(np.add.reduceat(rest, beliefs.start[:-1]), unlisted)
+    return np.log((own + 1e-30) / (others + 1e-30))
