@@ -78,6 +78,8 @@ class Sheets:
         self.patterns = Patterns(table[0], table[1], table[2], table[3], table[4])
         self.lengths: Ints = table[5]
         """For each pattern: the questions that were asked, gold included."""
+        self.fits: dict[object, Values] = {}
+        """Kept for `population.after_gold`."""
         self.sizes: Floats | None = None
         """Each sheet's share of a whole one, where sheets may be short."""
         if self.asked is not None:

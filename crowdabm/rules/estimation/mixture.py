@@ -11,6 +11,7 @@ from crowdabm.rules.estimation.population import (
     SKIP_RATES,
     Evidence,
     Population,
+    after_gold,
     rescaled,
 )
 from crowdabm.rules.sheets import Sheets
@@ -29,10 +30,8 @@ class Mixture(Estimator, name="mixture"):
     _population: Population | None = None
 
     def estimate(self, sheets: Sheets) -> Estimate:
-        if not self._population or self._population.layout != sheets.layout:
-            self._population = Population(sheets)
-        population, evidence = self._population, Evidence.on_gold(sheets)
-        population.observe(evidence)
+        population = self._population = after_gold(self._population, sheets)
+        evidence = Evidence.on_gold(sheets)
         length, gold = sheets.length, len(sheets.gold)
         skippers, full, guesses, answers = _extremes(
             population.shares, evidence, sheets.lengths, length

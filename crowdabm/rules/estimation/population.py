@@ -1,7 +1,8 @@
 """A crowd of workers who differ, as shares of a grid of skip rates and accuracies."""
 
 import math
-from typing import NamedTuple
+from copy import copy
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -61,6 +62,8 @@ class Population:
         self.shares = PRIOR / PRIOR.sum()
         """(skip rates, accuracies)."""
         self.memory = Evidence._make([*np.empty((3, 0), int), np.empty(0)])
+        self.kept = 1.0
+        """The share of the past that the latest round left."""
         counts = np.arange(sheets.length + 1)[:, None]
         lengths = [sheets.length] if sheets.asked is None else range(sheets.length, 0, -1)
         self._skipping = np.vstack(
@@ -69,12 +72,13 @@ class Population:
         """(answered, skip rates): the chance of one way to answer that many."""
         self._all_right, self._all_wrong = self.accuracies**counts, (1 - self.accuracies) ** counts
 
-    def observe(self, evidence: Evidence) -> float:
-        """Fade the memory, add a round and refit. Returns the share of the past that was kept."""
-        kept = math.exp(-max(evidence.sheets.sum() / MEMORY_SHEETS, 1 / MEMORY_ROUNDS))
-        self.memory = _merged(self.memory._replace(sheets=self.memory.sheets * kept), evidence)
-        self._fit()
-        return kept
+    def after(self, evidence: Evidence) -> Self:
+        """A copy with the memory faded, a round added, and the shares refitted."""
+        new, past = copy(self), self.memory
+        new.kept = math.exp(-max(evidence.sheets.sum() / MEMORY_SHEETS, 1 / MEMORY_ROUNDS))
+        new.memory = _merged(past._replace(sheets=past.sheets * new.kept), evidence)
+        new._fit()
+        return new
 
     def accuracy(self, answered: Ints, right: Ints, wrong: Ints) -> Floats:
         """The posterior mean accuracy of the author of each pattern."""
@@ -93,6 +97,14 @@ class Population:
         scratch = np.empty((2, len(self._skipping), len(ACCURACIES)))
         patterns = answered, self.scoring(right, wrong), sheets, sheets.sum() + PRIOR_SHEETS
         _climb(self.shares, self._skipping, *patterns, scratch, steps)
+
+
+def after_gold(past: Population | None, sheets: Sheets) -> Population:
+    """It starts afresh with a new layout. Those who have had the same past share one fit."""
+    past = past if past and past.layout == sheets.layout and len(past.memory.sheets) else None
+    if past not in sheets.fits:
+        sheets.fits[past] = (past or Population(sheets)).after(Evidence.on_gold(sheets))
+    return sheets.fits[past]
 
 
 def _merged(old: Evidence, new: Evidence) -> Evidence:

@@ -8,7 +8,7 @@ from scipy.special import logit
 from crowdabm.rules.arrays import Floats, Ints, Marks, kernel
 from crowdabm.rules.decoding import leads, support_for, tally
 from crowdabm.rules.estimation import Estimate
-from crowdabm.rules.estimation.population import Evidence, Population
+from crowdabm.rules.estimation.population import Evidence, Population, after_gold
 from crowdabm.rules.fusion.class_shares import MEMORY, LearningRule
 from crowdabm.rules.fusion.confusion import MOST_OPTIONS, Confusion
 from crowdabm.rules.fusion.poll import Poll
@@ -27,15 +27,17 @@ class Bayes(LearningRule, name="bayes"):
     """Without gold: the `_agreement` of pairs of answers, and their number."""
 
     def _learn(self, sheets: Sheets) -> None:
-        population, worth, lone_gold = self._learnt = self._learnt_of(sheets)
+        population, worth, lone_gold = self._learnt_of(sheets)
         if len(sheets.gold):
             scored, evidence = sheets, Evidence.on_gold(sheets)
+            population = after_gold(population, sheets)
         else:
             scored = _scored_by_agreement(sheets)
             answered = sheets.spread(Evidence.on_gold(sheets).answered)[scored.patterns.example]
             _, right, wrong, count, _ = scored.patterns
             evidence = Evidence(answered, right, wrong, count.astype(float))
-        kept = population.observe(evidence)
+            population = population.after(evidence)
+        self._learnt, kept = (population, worth, lone_gold), population.kept
 
         # A sheet's own agreement is no evidence for it: that would count the majority twice.
         answered, right, wrong, _ = evidence
