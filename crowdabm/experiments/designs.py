@@ -13,9 +13,10 @@ from functools import cache
 from hashlib import blake2b
 from itertools import product
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import pandas as pd
+lazy from scipy.stats import qmc
 
 from crowdabm.errors import InputError
 from crowdabm.experiments import caveats, factors
@@ -29,7 +30,7 @@ from crowdabm.scenario.schema import PLUGIN_TABLES, Scenario
 from crowdabm.scenario.table import as_list
 
 Changes = dict[str, Any]
-Design: TypeAlias = Mapping[str, Any] | Iterable[Mapping[str, Any]] | pd.DataFrame | str | Path
+type Design = Mapping[str, Any] | Iterable[Mapping[str, Any]] | pd.DataFrame | str | Path
 
 
 class Cell(NamedTuple):
@@ -137,14 +138,12 @@ def _crossed(
         raise InputError(f"the design has {size:,} cells; the limit is {MAX_CELLS:,}")
     shares = _unit_points(sampler, len(ranges), points, seed) if points else [()]
     for point, levels in product(shares, product(*grid.values())):
-        sampled = map(factors.pick, ranges.values(), point)
+        sampled = map(factors.pick, ranges.values(), point, strict=True)
         values = dict(zip([*ranges, *grid], [*sampled, *levels], strict=True))
         yield {key: values[key] for key in parsed}
 
 
 def _unit_points(sampler: str, dimensions: int, points: int, seed: int) -> Any:
-    from scipy.stats import qmc  # slow to import
-
     engine = {"lhs": qmc.LatinHypercube, "sobol": qmc.Sobol}[sampler]
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The balance properties")

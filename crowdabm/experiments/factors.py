@@ -117,7 +117,7 @@ def _range(key: str, low: Any, high: Any, step: Any = None) -> Factor:
     try:
         start, end, stride = (Decimal(str(x)) for x in (low, high, 1 if step is None else step))
         valid = all(map(math.isfinite, (start, end, stride))) and start < end and stride > 0
-    except (DecimalException, ValueError):
+    except DecimalException, ValueError:
         valid = False
     if not valid:
         given = ":".join(str(x) for x in (low, high, step) if x is not None)

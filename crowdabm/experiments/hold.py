@@ -29,7 +29,7 @@ class Hold(NamedTuple):
     value: float
 
     @classmethod
-    def of(cls, given: Any) -> "Hold":
+    def of(cls, given: Any) -> Hold:
         if not (isinstance(given, Mapping) and len(given) == 1):
             raise InputError("hold: should give one figure a value, as in honest_wage = 3")
         ((figure, value),) = given.items()

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from pydantic import Field
+lazy from SALib.analyze.sobol import analyze
+lazy from SALib.sample.sobol import sample
 
 from crowdabm.errors import InputError
 from crowdabm.experiments import factors as factor
@@ -54,8 +56,8 @@ class Sensitivity(Displayed):
         found = dict.fromkeys(["S1", "S1_conf", "ST", "ST_conf"], np.nan)
         if not self.obstacle(metric):
             with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-                _, analyze = _salib(self.factors)
-                found = analyze(self.values[metric].to_numpy(), num_resamples=200, seed=1)
+                _, indices = _salib(self.factors)
+                found = indices(self.values[metric].to_numpy(), num_resamples=200, seed=1)
         table: dict[str, Any] = {}
         for name, key in {"first": "S1", "total": "ST"}.items():
             index, reach = found[key], found[f"{key}_conf"]
@@ -103,10 +105,11 @@ def sensitivity(
         "replicates": plan.replicates,
     }
     with Runner(scenario, list(parsed), question, **running) as runner:
-        sample, _ = _salib(parsed)
-        shares = sample(plan.samples, seed=runner.scenario.seed)
+        sampler, _ = _salib(parsed)
+        shares = sampler(plan.samples, seed=runner.scenario.seed)
         rows = (
-            dict(zip(parsed, map(factor.pick, parsed.values(), s), strict=True)) for s in shares
+            {key: factor.pick(parsed[key], share) for key, share in zip(parsed, point, strict=True)}
+            for point in shares[:, :-1]  # the last is chance
         )
         cells = runner.enrol(map(runner.cell, rows))
         first = _luck(plan.samples, len(parsed)) * plan.replicates
@@ -151,10 +154,9 @@ def _luck(samples: int, factors: int) -> Ints:
 def _salib(parsed: dict[str, factor.Factor]) -> tuple[Any, ...]:
     """Its sampler and its analysis, for these factors and chance."""
     try:
-        from SALib.analyze.sobol import analyze
-        from SALib.sample.sobol import sample
+        both = sample, analyze
     except ImportError:
         raise InputError("this needs SALib: in the clone, pip install '.[sensitivity]'") from None
     names = [*parsed, CHANCE]
     problem = {"num_vars": len(names), "names": names, "bounds": [[0, 1]] * len(names)}
-    return tuple(partial(each, problem, calc_second_order=False) for each in (sample, analyze))
+    return tuple(partial(each, problem, calc_second_order=False) for each in both)

@@ -31,7 +31,9 @@ def standings(study: Sweep, metric: str = "pc") -> pd.DataFrame:
     endings = runs["ending"].astype(object).groupby(cell).first().fillna("")
     means["budget"] = _levels(study, "requester.budget", study.settings["requester"].get("budget"))
     planned = means["tasks_planned"].fillna(_planned(study, means["done"], endings))
-    troubles = map(notes.trouble, means.to_dict("records"), means["done"], planned, endings)
+    troubles = map(
+        notes.trouble, means.to_dict("records"), means["done"], planned, endings, strict=True
+    )
     table = table.assign(**means[BESIDE], trouble=list(troubles), standing="")
 
     is_ranked = table["mean"].notna()
@@ -74,7 +76,7 @@ def _planned(study: Sweep, done: pd.Series, endings: pd.Series) -> pd.Series:
 
     if sizes[0].add(sizes[1]).isna().any() or any("schedule" in key for key in study.factors):
         return done.mask(endings != "", done.max())
-    return pd.Series(map(tasks, *sizes))
+    return pd.Series(map(tasks, *sizes, strict=True))
 
 
 def has_keys(study: Sweep) -> bool:

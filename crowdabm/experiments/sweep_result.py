@@ -125,7 +125,7 @@ class Sweep(Displayed):
         means = groups[[*self.metrics, "rounds_run"]].mean().reset_index()
         return replace(self, runs=means.assign(ending=None, error=None), factors=list(factors))
 
-    def with_others(self) -> "Sweep":
+    def with_others(self) -> Sweep:
         """With the runs that earlier sweeps left in the folder."""
         if not (self.folder and self.others):
             return self

@@ -24,7 +24,7 @@ KINDS_OF_WORKER = 16
 
 
 def next_tasks(
-    answers: Source, count: int | None = None, gold: "Source | None" = None, **options: Any
+    answers: Source, count: int | None = None, gold: Source | None = None, **options: Any
 ) -> pd.DataFrame:
     """The `count` tasks that are most worth another answer, best first. Default: a quarter.
 

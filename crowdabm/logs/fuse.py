@@ -28,7 +28,7 @@ class LogWarning(UserWarning):
 
 
 def fuse(
-    answers: Source, rule: str = "reputation", gold: "Source | None" = None, **options: Any
+    answers: Source, rule: str = "reputation", gold: Source | None = None, **options: Any
 ) -> pd.DataFrame:
     """Each task's `label`, the `probability` that it is right, and whether gold has `checked` that.
 
@@ -39,7 +39,7 @@ def fuse(
     return Fusion(read_aloud(answers, gold, options)).labels(rule)
 
 
-def read_aloud(answers: Source, gold: "Source | None", options: dict[str, Any]) -> Log:
+def read_aloud(answers: Source, gold: Source | None, options: dict[str, Any]) -> Log:
     """The log, with its notes raised as warnings where the public function was called."""
     log = read_log(answers, gold, **options)
     for note in log.notes:
@@ -47,7 +47,7 @@ def read_aloud(answers: Source, gold: "Source | None", options: dict[str, Any]) 
     return log
 
 
-def scored_truth(log: Log, truth: "Source | None") -> tuple[Ints, Ints]:
+def scored_truth(log: Log, truth: Source | None) -> tuple[Ints, Ints]:
     """The items that have a true label and are not gold, and those labels."""
     if (truth := truth_for(log, truth)) is None:
         raise InputError("there is no truth to score on: give it, or name the log's column")
@@ -100,7 +100,7 @@ class Fusion:
         """Each worker's `accuracy` with its interval, its `worth`, and whether to `drop` it."""
         return self._workers.copy()
 
-    def scores(self, truth: "Source | None" = None, rules: list[str] | None = None) -> pd.DataFrame:
+    def scores(self, truth: Source | None = None, rules: list[str] | None = None) -> pd.DataFrame:
         """Each rule's `accuracy` and `coverage` on the tasks in `truth` that are not gold.
 
         Without `truth`, the log's own truth column is used. A task with no label counts as wrong.

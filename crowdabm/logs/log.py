@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from os import PathLike
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from crowdabm.logs.names import BLANK, Names
 from crowdabm.rules.arrays import Bools, Floats, Ints
 
-Source: TypeAlias = "str | PathLike[str] | pd.DataFrame | pd.Series | Mapping[Any, Any]"
+type Source = str | PathLike[str] | pd.DataFrame | pd.Series | Mapping[Any, Any]
 Chosen = Mapping[str, str | None]
 """The user's own column for each role. None or "" says that no column plays it."""
 
@@ -47,7 +47,7 @@ class Reading:
     """The arguments of `read_log`."""
 
     answers: Source
-    gold: "Source | None"
+    gold: Source | None
     columns: Chosen
     fields: list[str]
     header: list[str]
@@ -111,7 +111,7 @@ class Log:
         each = np.ones(len(given.item), np.int32) if weights is None else weights.take(given.worker)
         return csr_array((each, (given.item, given.label)), (len(self.gold), self.options))
 
-    def only(self, rows: Bools) -> "Log":
+    def only(self, rows: Bools) -> Log:
         """With these responses alone, and neither confidence nor truth."""
         kept = np.flatnonzero(rows)  # several times as quick as three masks
         item, worker, label = self.item.take(kept), self.worker.take(kept), self.label.take(kept)

@@ -35,11 +35,11 @@ class Names:
     def __len__(self) -> int:
         return len(self.keys)
 
-    def find(self, other: "Names") -> Ints:
+    def find(self, other: Names) -> Ints:
         """Our number for each of the other names, or `BLANK`. One more `BLANK` stands last."""
         return np.append(self.keys.get_indexer(other.keys), BLANK)
 
-    def extended(self, other: "Names") -> "Names":
+    def extended(self, other: Names) -> Names:
         if not (new := self.find(other)[:-1] == BLANK).any():
             return self
         return Names(self.keys.append(other.keys[new]), self.typed.append(other.typed[new]))
@@ -57,7 +57,7 @@ def number(
     """A number per cell, `BLANK` for an empty one, and what the numbers stand for."""
     try:
         codes, typed = pd.factorize(column)
-    except (TypeError, NotImplementedError):
+    except TypeError, NotImplementedError:
         raise InputError(f"the {column.name} column must hold single values, not lists") from None
     if isinstance(typed, pd.CategoricalIndex):
         typed = typed.astype(typed.categories.dtype)
@@ -102,7 +102,7 @@ def texts(column: pd.Series) -> pd.Series:
     return pd.Series(pd.arrays.ArrowStringArray(as_text(column)), column.index, copy=False)
 
 
-def as_text(values: "pd.Index | pd.Series") -> Text:
+def as_text(values: pd.Index | pd.Series) -> Text:
     kind = pd.api.types.infer_dtype(values)
     if kind != "string" and (kind != "integer" or values.dtype == object):  # may pass 64 bits
         values = [_spelt(cell) for cell in values.to_numpy(object, na_value="")]

@@ -31,7 +31,7 @@ class Verdicts(NamedTuple):
     tie: Bools
 
     @classmethod
-    def from_gold(cls, log: Log) -> "Verdicts":
+    def from_gold(cls, log: Log) -> Verdicts:
         known = log.gold != BLANK
         return cls(log.gold.copy(), np.where(known, 1.0, np.nan), np.zeros(len(known), bool))
 

@@ -44,7 +44,7 @@ class Marksheet(NamedTuple):
     """How many fewer labels would then be right."""
 
     @classmethod
-    def of(cls, inference: Inference, absence: bool = True) -> "Marksheet":
+    def of(cls, inference: Inference, absence: bool = True) -> Marksheet:
         """`absence` asks for `swayed` and `worth`, which take another pass."""
         sums = np.zeros((len(cls._fields), len(inference.log.workers)))
         for part, fit, choice in inference.fits:
@@ -69,7 +69,7 @@ class Skills(NamedTuple):
     luck: Floats
 
     @classmethod
-    def of(cls, marks: Marksheet) -> "Skills":
+    def of(cls, marks: Marksheet) -> Skills:
         records = np.zeros((len(marks.answers), FIELDS))
         records[:, ANSWERS], records[:, RIGHT] = marks.answers, marks.right
         crowd = Standing.of(records, NO_ONE_ELSE)

@@ -3,7 +3,7 @@
 import math
 from array import array
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import mesa
 import numpy as np
@@ -13,10 +13,8 @@ from crowdabm.errors import InputError
 from crowdabm.results.result import COUNTS
 from crowdabm.scenario.schema import METRICS
 
-Metric = TypeVar("Metric", bound=Callable[[Any], float | None])
 
-
-def metric(function: Metric) -> Metric:
+def metric[Metric: Callable[[Any], float | None]](function: Metric) -> Metric:
     """Let a scenario's `metrics` name this function of the model, to log it in every round."""
     name = function.__name__.lower()
     if name in (*COUNTS, "seed") or name.startswith(
@@ -93,7 +91,7 @@ class RivalLog:
 def _number(name: str, value: Any) -> float:
     try:
         return math.nan if value is None or value is pd.NA else float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(
             f"metric {name}: should give a number or None, not {value!r:.60}"
         ) from None

@@ -71,7 +71,6 @@ class Host(mesa.Model):
     def register_agent(self, agent: mesa.Agent) -> None:
         """A worker has had its id since its row was made."""
         super().register_agent(agent)
-        getattr(mesa.Agent, "_ids", {}).pop(self, None)  # Mesa 3.3's counter would keep us alive
         if isinstance(agent, Worker):
             agent.unique_id = self._crowd.columns["worker"].item(agent._row)
         else:

@@ -1,12 +1,10 @@
 """A scenario's keys look like attributes, but assigning to one would change nothing."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 from crowdabm.errors import InputError
 from crowdabm.market.engine.guards import is_being_made
 from crowdabm.scenario.schema import Scenario
-
-Class = TypeVar("Class", bound=type)
 
 _PATHS = {
     **{
@@ -38,13 +36,13 @@ class _Key:
         return self if holder is None else vars(holder)[self._name]
 
     def __set__(self, holder: Any, value: Any) -> None:
-        is_theirs = self._name in vars(holder) and self._name != "scenario"  # Mesa 3.5 sets that
+        is_theirs = self._name in vars(holder) and self._name != "scenario"  # Mesa sets that
         if not (is_theirs or is_being_made(holder)):
             raise refusal(holder, self._name)
         vars(holder)[self._name] = value
 
 
-def guarding_keys(cls: Class) -> Class:
+def guarding_keys[Class: type](cls: Class) -> Class:
     for name in _PATHS:
         if name == "scenario" or not hasattr(cls, name):
             setattr(cls, name, _Key(name))

@@ -2,7 +2,6 @@
 
 import math
 from itertools import compress
-from operator import mul
 from typing import Any
 
 from crowdabm.market.engine.overrides import overrides_of
@@ -45,6 +44,6 @@ def means(logged: dict[str, list[float]], warmup: int = 0) -> dict[str, Any]:
             known = [not math.isnan(value) for value in values]
             values, weights = [*compress(values, known)], [*compress(weights, known)]
         total = sum(weights)
-        found[name] = sum(map(mul, values, weights)) / total if total else math.nan
+        found[name] = math.sumprod(values, weights) / total if total else math.nan
     found.pop("round", None)
     return found

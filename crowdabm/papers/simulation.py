@@ -78,7 +78,7 @@ class Simulator:
             raise InputError(f"effort must be above 0 and at most {MAX_EFFORT}, not {self.effort}")
         Scenario.from_dict({"seed": self.seed})
 
-    def apart(self, *names: str | int) -> "Simulator":
+    def apart(self, *names: str | int) -> Simulator:
         """One with luck of its own, for runs that are pooled instead of compared."""
         return Simulator(int(draws.key(self.seed, *names)) // 2, self.effort)
 

@@ -1,7 +1,7 @@
 """Plain-language remarks on a result that would otherwise puzzle."""
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,9 +10,7 @@ from crowdabm.scenario import idle_keys, paths
 from crowdabm.scenario.optional_tables import Pilot
 from crowdabm.scenario.rivals import MAIN
 from crowdabm.scenario.task import Task
-
-if TYPE_CHECKING:
-    from crowdabm.results.result import Result
+lazy from crowdabm.results.result import Result
 
 COLLAPSE, MOSTLY_DONE, MOSTLY_SURE = 0.9, 0.9, 0.8
 BORROWED = (
@@ -58,7 +56,7 @@ def trouble(figures: Mapping[Any, Any], done: float, planned: float, ending: str
     return ", and ".join(found)
 
 
-def remarks(result: "Result") -> Iterator[str]:
+def remarks(result: Result) -> Iterator[str]:
     if result.ending:
         planned = count(result.settings["rounds"], "round")
         yield f"Stopped after {len(result.rounds):,} of {planned}. {result.ending}"
@@ -102,7 +100,7 @@ def remarks(result: "Result") -> Iterator[str]:
     yield from idle_keys.remarks(result.settings)
 
 
-def _lapsed_backlogs(result: "Result") -> Iterator[str]:
+def _lapsed_backlogs(result: Result) -> Iterator[str]:
     if "backlog" not in result.rounds:
         return
     for name, rows in result.requesters.groupby("requester", sort=False):
@@ -110,7 +108,7 @@ def _lapsed_backlogs(result: "Result") -> Iterator[str]:
             yield f"{count(int(lapsed), 'waiting task')} of {name} lapsed when labour.hours ended."
 
 
-def _growing_backlogs(result: "Result") -> Iterator[str]:
+def _growing_backlogs(result: Result) -> Iterator[str]:
     """Those that over the run's second half kept growing, by more than chance would have it."""
     if "backlog" not in result.rounds:
         return
@@ -128,7 +126,7 @@ def _growing_backlogs(result: "Result") -> Iterator[str]:
             )
 
 
-def _collapse(result: "Result") -> str:
+def _collapse(result: Result) -> str:
     skipped = result.rounds["skip_rate"].mean()
     remark = f"The market collapsed: honest workers skipped {skipped:.0%} of the questions."
     if "skill" not in result.workers:
@@ -147,7 +145,7 @@ def _collapse(result: "Result") -> str:
     )
 
 
-def _missing_estimates(result: "Result") -> Iterator[str]:
+def _missing_estimates(result: Result) -> Iterator[str]:
     rounds, requester = result.rounds.query("tasks > 0"), result.settings["requester"]
     weighing = {"aspt", "oblivious", "exclude"} & {requester["fusion"], *requester["compare"]}
     if requester["estimator"] != "paper" or not weighing:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -23,12 +23,12 @@ Values = Any
 INDEX = np.uint32
 """Task, worker and pattern numbers are unsigned, which spares kernels the negative-index check."""
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+type Function = Callable[..., Any]
 
 
-def per_class(function: Function) -> Function:
+def per_class[F: Function](function: F) -> F:
     """Remember the answer for each class."""
-    return cast(Function, cache(function))
+    return cast(F, cache(function))
 
 
 def read_only(array: Values) -> Values:
@@ -50,7 +50,7 @@ def either(condition: Values, if_so: Values, otherwise: Values) -> Values:
     return otherwise + step * condition.astype(step.dtype)
 
 
-def kernel(function: Function, **options: Any) -> Function:
+def kernel[F: Function](function: F, **options: Any) -> F:
     """Compile on first use, and keep the machine code for later processes."""
     config: Any = numba.config
     usual, config.CACHE_DIR = config.CACHE_DIR, sources.kernel_folder()
@@ -61,7 +61,7 @@ def kernel(function: Function, **options: Any) -> Function:
         config.CACHE_DIR = usual
 
 
-def loop(function: Function, **options: Any) -> Function:
+def loop[F: Function](function: F, **options: Any) -> F:
     """A kernel that makes no array, but is handed those of its results.
 
     It counts no references, and so is quicker to compile and to call. A plain round has no others.
@@ -69,21 +69,21 @@ def loop(function: Function, **options: Any) -> Function:
     return kernel(function, _nrt=False, **options)
 
 
-def summing_kernel(function: Function) -> Function:
+def summing_kernel[F: Function](function: F) -> F:
     """A kernel that may add in any order, so that its sums run in vector registers."""
     return kernel(function, fastmath={"reassoc", "nsz"})
 
 
-def summing_loop(function: Function) -> Function:
+def summing_loop[F: Function](function: F) -> F:
     return loop(function, fastmath={"reassoc", "nsz"})
 
 
-def inlined_kernel(function: Function) -> Function:
+def inlined_kernel[F: Function](function: F) -> F:
     """A step of other kernels, written into them so that its arrays cost nothing to pass."""
     return kernel(function, forceinline=True, fastmath=True)
 
 
-def jitable(function: Function) -> Function:
+def jitable[F: Function](function: F) -> F:
     """A formula that kernels may call, and that stays plain Python for everyone else."""
     return register_jitable(error_model="numpy", no_cfunc_wrapper=True)(function)
 

@@ -22,7 +22,7 @@ class Plugin(Declaring):
         cls.registry.add(name, cls)
 
     @classmethod
-    def make(cls, given: Mapping[str, Any], *arguments: Any, kept: "Plugin | None" = None) -> Self:
+    def make(cls, given: Mapping[str, Any], *arguments: Any, kept: Plugin | None = None) -> Self:
         """One with these settings, which its `__init__` can read. `kept` serves if it has them."""
         values = {name: given.get(name, one.default) for name, one in settings_of(cls).items()}
         if type(kept) is cls and all(getattr(kept, name) == values[name] for name in values):

@@ -2,20 +2,18 @@
 
 from collections.abc import Iterator, Mapping
 from importlib import import_module
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 from crowdabm.errors import InputError, nearest
 
-Entry = TypeVar("Entry")
 
-
-class Registry(Mapping[str, Entry]):
+class Registry[Entry](Mapping[str, Entry]):
     """Entries by lower-case name. A name used again is redefined, as in a notebook.
 
     The module `home` enters the built-in ones, and is imported when the first is asked for.
     """
 
-    every: ClassVar[dict[str, "Registry[Any]"]] = {}
+    every: ClassVar[dict[str, Registry[Any]]] = {}
 
     def __init__(self, noun: str, home: str | None = None) -> None:
         self.noun, self._home = noun, home

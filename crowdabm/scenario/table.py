@@ -97,7 +97,7 @@ class Table(BaseModel):
 
     @classmethod
     @per_class
-    def subtable(cls, key: str) -> "type[Table] | None":
+    def subtable(cls, key: str) -> type[Table] | None:
         """The kind of table that a key holds, if it holds one."""
         annotation = cls.model_fields[key].annotation
         if get_origin(annotation) in (dict, tuple):
@@ -106,7 +106,7 @@ class Table(BaseModel):
         return next((table for table in tables if issubclass(table, Table)), None)
 
     @classmethod
-    def optional_subtable(cls, key: str) -> "type[Table] | None":
+    def optional_subtable(cls, key: str) -> type[Table] | None:
         """The same, for a part that is off by default. Any other key gives None."""
         field = cls.model_fields.get(key)
         return cls.subtable(key) if field and field.default is None else None

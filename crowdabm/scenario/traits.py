@@ -66,7 +66,7 @@ class TaskTrait(Trait):
         super().__init__(default, doc, **limits)
 
     @remembered
-    def among(self, options: int) -> "TaskTrait":
+    def among(self, options: int) -> TaskTrait:
         """The trait, with its range for so many options."""
         narrowed = copy(self)
         narrowed.low, narrowed.high = self._span(options)

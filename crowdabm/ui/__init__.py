@@ -1,5 +1,1 @@
 """The command line, plots and reports."""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, ["plots"])

@@ -125,7 +125,7 @@ def class_table(result: Result) -> dict[str, pd.DataFrame]:
 
     table = {"class": [*map(str, shown), "mean"], "tasks": [*map(cell, share[shown]), ""]}
     for rule in recall:
-        rows = map(cell, recall[rule][shown], precision[rule][shown])
+        rows = map(cell, recall[rule][shown], precision[rule][shown], strict=True)
         table[rule] = [*rows, cell(recall[rule].mean(), precision[rule].mean())]
     part = f", the worst {len(shown)} of {len(recall):,}" * (len(shown) < len(recall))
     return {f"This one crowd's classes{part}: recall / precision": pd.DataFrame(table)}
@@ -187,7 +187,7 @@ def _means(result: Result) -> dict[str, pd.DataFrame]:
     if not is_steady(result.settings):
         columns["its last round"] = result.rounds.reindex(columns=labels).ffill().iloc[-1]
     for heading, values in columns.items():
-        table.setdefault(heading, list(map(figure, labels, values)))
+        table.setdefault(heading, list(map(figure, labels, values, strict=True)))
     has_intervals = any("[" in cell for cell in table[whom])
     return {"Means over rounds" + " [95% interval]" * has_intervals: pd.DataFrame(table)}
 

@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from matplotlib.transforms import ScaledTranslation
+lazy from matplotlib import pyplot
 
 from crowdabm.results.metrics import term
 
@@ -38,8 +39,6 @@ def plain(text: object, width: int = 44) -> str:
 def axes(ax: Axes | None, title: str, xlabel: str, ylabel: str) -> Axes:
     """The given axes, or those of a new pyplot figure, in the house style."""
     if ax is None:
-        from matplotlib import pyplot
-
         ax = pyplot.subplots(layout="constrained")[1]
     ax.set_title(plain(title, 38), loc="left", fontweight="bold", fontsize=11, y=1)
     ax.set(xlabel=plain(xlabel), ylabel=plain(ylabel, 32), axisbelow=True)

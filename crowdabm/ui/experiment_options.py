@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -12,10 +12,16 @@ from typer import Argument, Option
 from crowdabm import interrupts
 from crowdabm.errors import InputError
 from crowdabm.ui import options
-
-if TYPE_CHECKING:
-    from crowdabm.experiments.sweep_result import Sweep
-    from crowdabm.ui.page import Page
+lazy from crowdabm.experiments import factors
+lazy from crowdabm.experiments.execution import store
+lazy from crowdabm.experiments.execution.runner import DefaultFolder
+lazy from crowdabm.experiments.experiment_file import read_experiment
+lazy from crowdabm.experiments.sweep import FailedRuns
+lazy from crowdabm.experiments.sweep_result import Sweep, SweepInterrupted
+lazy from crowdabm.results.display import count
+lazy from crowdabm.scenario.schema import Scenario
+lazy from crowdabm.ui import terminal
+lazy from crowdabm.ui.page import Page
 
 File = Annotated[
     Path | None,
@@ -54,11 +60,6 @@ def arguments(kind: str, given: Mapping[str, Any], *own: str) -> dict[str, Any]:
     """The file's arguments for `kind`, with the options that were given on top."""
     options.load_plugins(given["plugins"])
 
-    from crowdabm.experiments import factors
-    from crowdabm.experiments.execution.runner import DefaultFolder
-    from crowdabm.experiments.experiment_file import read_experiment
-    from crowdabm.scenario.schema import Scenario
-
     file = given["file"]
     merged: dict[str, Any] = {"scenario": Scenario(), "factors": None}
     if file:
@@ -83,11 +84,6 @@ def arguments(kind: str, given: Mapping[str, Any], *own: str) -> dict[str, Any]:
 @contextmanager
 def watched(label: str = "Runs") -> Iterator[Callable[[int, int], None]]:
     """Yields `on_progress`. On Ctrl-C, says what is saved."""
-    from crowdabm.experiments.sweep import FailedRuns
-    from crowdabm.experiments.sweep_result import SweepInterrupted
-    from crowdabm.results.display import count
-    from crowdabm.ui import terminal
-
     try:
         with terminal.progress(label) as on_progress, warnings.catch_warnings():
             warnings.simplefilter("ignore", FailedRuns)  # the notes say so
@@ -98,11 +94,8 @@ def watched(label: str = "Runs") -> Iterator[Callable[[int, int], None]]:
         raise
 
 
-def finish(study: "Sweep", page: "Page", tables: Mapping[str, Any]) -> None:
+def finish(study: Sweep, page: Page, tables: Mapping[str, Any]) -> None:
     """Write the report, and then print it in short. Failed runs make the exit status 1."""
-    from crowdabm.experiments.execution import store
-    from crowdabm.ui import terminal
-
     assert study.folder
     with interrupts.deferred() as stop, store.claim(study.folder, overwrite=False):
         report = page.write(study.folder / "report.html", overwrite=True)

@@ -3,15 +3,14 @@
 from collections.abc import Callable
 from inspect import Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
+lazy import pandas as pd
 
 from crowdabm.errors import InputError
 from crowdabm.ui.options import split_assignment
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from crowdabm.results import files
 
 LogFile = Annotated[
     Path,
@@ -97,8 +96,6 @@ def reads_a_log(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def check_out(out: Path, inputs: list[Path | None], overwrite: bool) -> None:
-    from crowdabm.results import files
-
     if out.suffix.lower() != ".csv" or out.is_dir():
         raise InputError(f"--out {out}: expected the name of a .csv file")
     for path in out, _for_workers(out):
@@ -107,10 +104,8 @@ def check_out(out: Path, inputs: list[Path | None], overwrite: bool) -> None:
     files.check_free(out.parent, [out.name, _for_workers(out).name], overwrite)
 
 
-def save(out: Path, tasks: "pd.DataFrame", workers: "pd.DataFrame") -> str:
+def save(out: Path, tasks: pd.DataFrame, workers: pd.DataFrame) -> str:
     """Write both tables, and say where they are."""
-    from crowdabm.results import files
-
     with files.staged(out.parent, out.name) as scratch:
         files.write_csv(tasks, scratch / out.name)
         files.write_csv(workers, scratch / _for_workers(out).name)

@@ -3,14 +3,13 @@
 import re
 import runpy
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from crowdabm.errors import InputError
-
-if TYPE_CHECKING:
-    from crowdabm.scenario.schema import Scenario
+lazy from crowdabm.scenario.schema import Scenario
+lazy from crowdabm.scenario.toml import parse_value
 
 ScenarioFile = Annotated[
     Path | None, Argument(metavar="[FILE]", help="A TOML scenario. Default: the default market.")
@@ -43,14 +42,10 @@ def split_assignment(text: str, option: str) -> tuple[str, str]:
 def parse_changes(
     changes: list[str] | None, seed: int | None = None, option: str = "--set"
 ) -> dict[str, Any]:
-    from crowdabm.scenario.toml import parse_value
-
     pairs = (split_assignment(change, option) for change in changes or ())
     parsed = {key: parse_value(value) for key, value in pairs}
     return parsed if seed is None else parsed | {"seed": seed}
 
 
-def load_scenario(file: Path | None, changes: list[str] | None, seed: int | None) -> "Scenario":
-    from crowdabm.scenario.schema import Scenario
-
+def load_scenario(file: Path | None, changes: list[str] | None, seed: int | None) -> Scenario:
     return (Scenario.load(file) if file else Scenario()).replace(parse_changes(changes, seed))

@@ -9,19 +9,19 @@ from dataclasses import dataclass, field
 from functools import cache
 from io import StringIO
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, Template
 from markupsafe import Markup
+lazy from matplotlib import rc_context
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
 
 from crowdabm.results import files
 from crowdabm.ui import glossary
 
-if TYPE_CHECKING:  # a command that prints a finding and draws nothing need not load it
-    from matplotlib.axes import Axes
-
-Plot = Callable[["Axes"], object]
+type Plot = Callable[[Axes], object]
 """Draws on the axes that it is given."""
 Tone = Literal["holds", "partly", "fails"]
 
@@ -53,7 +53,7 @@ class Section:
     row_tones: Sequence[Tone | None] = ()
     folded: bool = False
     """Shows only the title until the reader asks. A section of code alone always is."""
-    parts: Sequence["Section"] = ()
+    parts: Sequence[Section] = ()
     """Sections within this one. The contents, which a long page has, leave them out."""
 
 
@@ -98,9 +98,6 @@ def _template() -> Template:
 
 def _image(plot: Plot) -> dict[str, str]:
     """SVG, at a size that a phone can show. Its text stays text, in the reader's fonts."""
-    from matplotlib import rc_context
-    from matplotlib.figure import Figure
-
     style: Any = {"svg.fonttype": "none", "svg.hashsalt": "crowdabm"}
     with rc_context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")

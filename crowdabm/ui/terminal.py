@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from time import monotonic
-from typing import TYPE_CHECKING
 
 import pandas as pd
 from rich import box
@@ -13,9 +12,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 
 from crowdabm.errors import visible
-
-if TYPE_CHECKING:
-    from crowdabm.ui.page import Page
+lazy from crowdabm.ui.page import Page
 
 
 def _console(stderr: bool = False) -> Console:
@@ -26,9 +23,7 @@ def say(text: str, style: str | None = None) -> None:
     _console().print(visible(text), style=style, soft_wrap=True)
 
 
-def summarise(
-    page: "Page", tables: Mapping[str, pd.DataFrame], remarks: Iterable[str] = ()
-) -> None:
+def summarise(page: Page, tables: Mapping[str, pd.DataFrame], remarks: Iterable[str] = ()) -> None:
     """The page's finding, these tables by title, and then its notes and next step."""
     for sentence in page.finding:
         say(sentence, style="bold")

@@ -266,6 +266,29 @@ def test_a_change_in_a_module_that_is_imported_inside_a_method_is_noticed(
 
 
 @pytest.mark.parametrize(
+    "how", ["from lazy_help import margin", "import lazy_help; margin = lambda: lazy_help.margin()"]
+)
+def test_a_lazy_import_travels_and_a_change_in_it_is_noticed(tiny, tmp_path, monkeypatch, how):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr("sys.dont_write_bytecode", True)
+
+    def sweep(margin, replicates, jobs):
+        (tmp_path / "lazy_help.py").write_text(f"def margin(): return {margin}")
+        code = f"import crowdabm as ca\nlazy {how}\n@ca.metric\ndef idle(model): return margin()"
+        exec(code, {"__name__": "notebook"})
+        try:
+            market, out = tiny.replace({"metrics": "idle"}), tmp_path / "out"
+            return ca.sweep(market, replicates=replicates, jobs=jobs, out=out)
+        finally:
+            sys.modules.pop("lazy_help", None)
+
+    assert sweep(0.25, 2, jobs=2).runs["idle"].tolist() == [0.25, 0.25]
+    assert sweep(0.25, 3, jobs=1).reused == 2
+    with pytest.raises(ca.InputError, match="metric idle"):
+        sweep(0.5, 4, jobs=1)
+
+
+@pytest.mark.parametrize(
     ("name", "value"), [("decide", ca.batched(lambda self, c: c > 2)), ("honest", False)]
 )
 def test_a_patched_built_in_is_noticed_and_travels(tiny, tmp_path, monkeypatch, name, value):

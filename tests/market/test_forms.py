@@ -246,7 +246,7 @@ def test_a_label_that_is_no_option_raises():
 
 
 def test_a_trait_is_held_to_the_range_that_the_options_leave_it():
-    worker = ca.CrowdMarket(market(CHOICE)).workers[0]
+    worker = next(iter(ca.CrowdMarket(market(CHOICE)).workers))
     worker.skill, worker.leans_to = 0.3, 3
     for name, value in {"skill": 0.2, "leans_to": 4}.items():
         with pytest.raises(ca.InputError, match=name):

@@ -110,7 +110,7 @@ def test_rules_and_estimators_are_handed_no_truth():
     assert fields == {
         *("votes", "gold", "task", "worker", "tasks", "levels", "pattern", "patterns"),
         *("codebook", "options", "chosen", "_deal_gold", "luck", "asked", "lengths", "sizes"),
-        *("questions", "length"),
+        *("questions", "length", "fits"),
     }
     assert estimate.guessers == rounds["guessers_est"][0] != rounds["guessers"][0]
 

@@ -22,7 +22,7 @@ MARKETS = {
 
 
 def meddle(model):
-    worker = model.workers[0]
+    worker = next(iter(model.workers))
     if model.round == 5:
         worker.skill = 0.99
     elif model.round == 14:

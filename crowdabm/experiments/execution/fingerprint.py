@@ -9,7 +9,7 @@ from contextlib import suppress
 from hashlib import blake2b
 from importlib.util import find_spec
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, LazyImportType, ModuleType
 from typing import Any
 
 _LIBRARIES = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
@@ -45,7 +45,7 @@ class Reader:
         if isinstance(value, ModuleType):
             if not self._is_own(value.__name__):
                 return [value.__name__]
-            return [self.read(vars(value)[name], names) for name in names if name in vars(value)]
+            return [self.read(member, names) for member in _looked_up(vars(value), names)]
         if isinstance(value, type | FunctionType):
             return self._parts_of_code(value)
         if isinstance(value, property):
@@ -67,13 +67,22 @@ class Reader:
             return code.__bases__, [(k, v) for k, v in members if callable(v) or k[:2] != "__"]
         names, scope = sorted(set(_names_in(code.__code__))), code.__globals__
         enclosed = [_content(cell) for cell in code.__closure__ or ()]
-        used = [self.read(x, names) for x in (*enclosed, *(scope[n] for n in names if n in scope))]
+        used = [self.read(x, names) for x in (*enclosed, *_looked_up(scope, names))]
         late = [name for name in (*names, *_words_in(code.__code__)) if name not in scope]
         used += map(self.read, _sources(late, scope.get("__package__"), {code.__module__}))
         return code.__code__, code.__defaults__, code.__kwdefaults__, vars(code), used
 
     def _is_own(self, module: str) -> bool:
         return package_of(module) == self._package or not is_library(module)
+
+
+def _looked_up(scope: dict[str, Any], names: Iterable[str]) -> Iterator[Any]:
+    """A `lazy` import is made, as on first use: its stand-in can be neither read nor sent."""
+    for name in (name for name in names if name in scope):
+        if type(scope[name]) is LazyImportType:
+            with suppress(ImportError):  # a run that needs it reports it
+                scope[name] = scope[name].resolve()
+        yield scope[name]
 
 
 def _names_in(code: CodeType) -> Iterator[str]:

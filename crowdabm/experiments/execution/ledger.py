@@ -114,7 +114,7 @@ class Ledger:
         table = table.select([*heading, *(_in_order(rest) if name == "rounds" else rest)])
         return self.labelled(table.to_pandas(), keys)
 
-    def without_runs(self) -> "Ledger":
+    def without_runs(self) -> Ledger:
         """A copy that is light to keep, for reading the kept tables later."""
         light = copy(self)
         light._runs = []

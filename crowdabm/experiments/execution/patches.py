@@ -11,7 +11,7 @@ from crowdabm.experiments.execution.fingerprint import is_library
 Patches = dict[tuple[str, str], Any]
 """By the path of a module or class, and a name in it."""
 
-_ABSENT = object()
+_ABSENT = sentinel("_ABSENT")
 _replaced: Patches = {}
 
 

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from loky import ProcessPoolExecutor
+lazy from distributed import Client
 
 from crowdabm.errors import InputError
 
@@ -112,13 +113,11 @@ class Cluster(Pool):
 
     def __init__(self, address: str, wait: float) -> None:
         try:
-            from distributed import Client
+            self._client = Client(address, set_as_default=False, timeout=min(max(wait, 1), 10))
         except ImportError:
             raise InputError(
                 "a scheduler needs Dask: in the clone, pip install '.[cluster]'"
             ) from None
-        try:
-            self._client = Client(address, set_as_default=False, timeout=min(max(wait, 1), 10))
         except (OSError, ValueError) as error:
             raise InputError(f"scheduler: cannot reach {address} ({error})") from None
         self._executor = self._client.get_executor(pure=False)

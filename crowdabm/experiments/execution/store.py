@@ -111,7 +111,7 @@ def read_manifest(folder: Path) -> Manifest:
         raise InputError(f"{folder}: not a saved sweep ({MANIFEST}: {error.strerror})") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise InputError(f"{path}: damaged, or not a sweep's manifest") from None
     return manifest
 

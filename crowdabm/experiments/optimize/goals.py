@@ -64,7 +64,7 @@ class Goal(Table):
             each = np.where(doubt > 0, ndtr(room / doubt), room >= 0)
         return np.nan_to_num(each).prod(axis=-1)
 
-    def allowing_for(self, reach: Callable[[Floats], Floats]) -> "Goal":
+    def allowing_for(self, reach: Callable[[Floats], Floats]) -> Goal:
         """With the least target that still holds when Pc is lower by its `reach`."""
         assert self.target
         pc = np.linspace(self.target, 1, 2001)
@@ -73,7 +73,7 @@ class Goal(Table):
         )
 
     @property
-    def floor(self) -> "Goal":
+    def floor(self) -> Goal:
         """The limits that hold whatever is asked."""
         return self.model_copy(update={"target": None, "budget": None})
 

@@ -54,13 +54,13 @@ class Optimum(Displayed):
     designs: pd.DataFrame
     """Every design that was tried, with its means in the search, cheapest first."""
     sweep: Sweep
-    safe: "Optimum | None" = None
+    safe: Optimum | None = None
     """For a market fitted to a pilot: the search for a design whose `real_pc` meets the target."""
     strategic: pd.DataFrame | None = None
     """The winner's `pc` and `shirking`, with its honest groups made strategic."""
 
     @classmethod
-    def load(cls, folder: str | Path) -> "Optimum":
+    def load(cls, folder: str | Path) -> Optimum:
         """A finished search, from its folder. Users' own code is needed only for `scenario`."""
         study, outcome = Sweep.load(folder), store.read_manifest(Path(folder)).get("outcome")
         if not (outcome and study.finished):
@@ -71,7 +71,7 @@ class Optimum(Displayed):
         return cls._of(outcome, table, study)
 
     @classmethod
-    def _of(cls, outcome: dict[str, Any], table: pd.DataFrame, study: Sweep) -> "Optimum":
+    def _of(cls, outcome: dict[str, Any], table: pd.DataFrame, study: Sweep) -> Optimum:
         """From the plain values that the folder's manifest keeps."""
         confirmed, strategic = (
             pd.DataFrame.from_dict(outcome.get(name, {}), "index", columns=_BOUNDS).rename_axis(

@@ -23,7 +23,7 @@ FEW_WORKERS = 20
 FEW_ANSWERS = 30
 
 
-def calibrate(answers: Source, truth: "Source | None" = None, **options: Any) -> Scenario:
+def calibrate(answers: Source, truth: Source | None = None, **options: Any) -> Scenario:
     """Fit a scenario to an answer log, given the true label of some or all of its tasks.
 
     The arguments are read as by `fuse`. A log says nothing of α, β, δ or pay, which keep their
@@ -38,7 +38,7 @@ def calibrate(answers: Source, truth: "Source | None" = None, **options: Any) ->
 class Calibration:
     """A fit, and how far to trust it."""
 
-    def __init__(self, log: Log, truth: "Source | None" = None) -> None:
+    def __init__(self, log: Log, truth: Source | None = None) -> None:
         self.evidence = MarkedLog.of(log, truth_for(log, truth))
         fit = majority.reconcile(raw := fitting.fit(self.evidence), self.evidence)
         self.fit, self.gain = weighing.reconcile(fit, raw, self.evidence)

@@ -102,7 +102,7 @@ class CrowdFit:
             return self.confusion[truth].copy()
         return (np.arange(self.options) != truth) / (self.options - 1)
 
-    def with_accuracy(self, change: Values) -> "CrowdFit":
+    def with_accuracy(self, change: Values) -> CrowdFit:
         """`change` maps an array of accuracies to new ones."""
         honest = []
         for each in self.honest:

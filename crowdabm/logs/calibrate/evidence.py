@@ -33,7 +33,7 @@ class MarkedLog:
     """The log's, and then any that only the truth has."""
 
     @classmethod
-    def of(cls, log: Log, truth: "Source | None") -> "MarkedLog":
+    def of(cls, log: Log, truth: Source | None) -> MarkedLog:
         """The log's own gold counts as truth."""
         if truth is None and (log.gold == BLANK).all():
             raise InputError("calibrate needs the true label of some tasks: give --truth FILE")

@@ -57,7 +57,7 @@ def in_log(pools: Ints, options: int, sizes: Sequence[int] = SIZES) -> pd.DataFr
 def _mean(values: Floats, times: Ints) -> tuple[float, float]:
     """With its standard error, which is above 0 even for a flawless pilot."""
     mean = values @ times / times.sum()
-    return float(mean), np.sqrt((values - mean) ** 2 @ times + 0.25) / times.sum()
+    return float(mean), float(np.sqrt((values - mean) ** 2 @ times + 0.25) / times.sum())
 
 
 def _differ(values: Floats, times: Ints, chosen: Bools) -> bool:
@@ -103,7 +103,7 @@ def table(fit: CrowdFit, evidence: MarkedLog) -> pd.DataFrame:
     (right, answers), chance = evidence.records, 1 / fit.options
     mean = right.sum() / answers.sum()
     gaps = right - mean * answers
-    beyond_luck = gaps @ gaps - mean * (1 - mean) * answers.sum()
+    beyond_luck = float(gaps @ gaps - mean * (1 - mean) * answers.sum())
     kept = max(1 - np.sqrt(max(beyond_luck, 0)) / answers.sum() / max(abs(mean - chance), 1e-9), 0)
     worse = fit.with_accuracy(lambda accuracy: chance + (accuracy - chance) * kept)
     market = predicted(fit, sizes)

@@ -16,7 +16,7 @@ class Spread(NamedTuple):
     weights: Floats
 
     @classmethod
-    def of(cls, values: Floats, counts: Floats) -> "Spread":
+    def of(cls, values: Floats, counts: Floats) -> Spread:
         counts = counts + 1e-12
         return cls(values, counts / counts.sum())
 
@@ -46,7 +46,7 @@ class Prior:
         self.z = np.zeros(basis.shape[1])
 
     @classmethod
-    def smooth(cls, usual: Values, place: Values, spike: int | None = None) -> "Prior":
+    def smooth(cls, usual: Values, place: Values, spike: int | None = None) -> Prior:
         """A Gaussian process over places from 0 to 1. The weight at `spike` may stand apart."""
         variance, shapes = np.linalg.eigh(np.exp(-0.5 * ((place - place[:, None]) / REACH) ** 2))
         basis = (SWAY * shapes * np.sqrt(variance.clip(0)))[:, variance > 1e-3]

@@ -66,7 +66,9 @@ def is_lone_box(name: str, distinct: set[Any], given: Bools, task: Ints) -> bool
         return False
     if str(*distinct).lower() in (*TICKS, name.lower()):
         return True
-    return given.sum() > 1 and len(given) >= 10 and _agreed(given, task) and _agreed(~given, task)
+    return (
+        int(given.sum()) > 1 and len(given) >= 10 and _agreed(given, task) and _agreed(~given, task)
+    )
 
 
 def _agreed(marked: Bools, task: Ints) -> bool:

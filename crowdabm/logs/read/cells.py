@@ -22,7 +22,7 @@ class Column(NamedTuple):
     numbers: Ints
     names: Names
 
-    def keep(self, rows: Bools | Ints) -> "Column":
+    def keep(self, rows: Bools | Ints) -> Column:
         """These rows, and only the names that they use."""
         numbers, used = renumber(self.numbers[rows], len(self.names))
         return Column(numbers, Names(self.names.keys[used], self.names.typed[used]))

@@ -39,7 +39,7 @@ class Field:
         region = pd.factorize(_objects(self.regions))[0][self.sent]
         return pd.factorize(task[self.rows] * len(self.regions) + region)[0]
 
-    def changed(self, change: Callable[[Any], Any], options: Iterable[str] = ()) -> "Field":
+    def changed(self, change: Callable[[Any], Any], options: Iterable[str] = ()) -> Field:
         """With each value changed. One that becomes None is a blank."""
         values = list(map(change, self.values))
         kept = np.array([value is not None for value in values], bool)
@@ -48,7 +48,7 @@ class Field:
         left = list(compress(values, kept)), list(compress(self.regions, kept))
         return Field(self.name, self.asked, self.rows[cells], sent, *left, sorted(options))
 
-    def filled(self, rows: Ints, value: Any) -> "Field":
+    def filled(self, rows: Ints, value: Any) -> Field:
         """With this value in those of the rows that are blank."""
         if any(self.regions) or not len(blank := rows[~np.isin(rows, self.rows)]):
             return self
@@ -66,7 +66,7 @@ class Field:
         columns = {"question": names[self.sent].ravel(), "label": labels[self.sent].ravel()}
         return pd.DataFrame(columns, dtype=object).assign(row=self.rows.repeat(names.shape[1]))
 
-    def known(self, gold: "Field") -> "Field":
+    def known(self, gold: Field) -> Field:
         """This field's known answers, in the form that its workers' answers took."""
 
         def reshape(value: Any) -> Any:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TextIO
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+lazy from python_calamine import CalamineError
 
 from crowdabm.errors import InputError, nearest
 from crowdabm.logs.log import Source
@@ -115,7 +116,7 @@ def _parse(text: str, line: int = 1) -> Any:
     except json.JSONDecodeError as error:
         hint = "; if it has a record a line, name it .jsonl" * (error.msg == "Extra data")
         raise InputError(f"line {line + error.lineno - 1} is not JSON: {error.msg}{hint}") from None
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         raise InputError(f"line {line} holds a value too deep or too long to read") from None
 
 
@@ -179,8 +180,6 @@ def _below(rows: pd.DataFrame, start: Start, headless: bool) -> pd.DataFrame:
 
 
 def _read_workbook(path: Path, sheet: str | None, check: Check, headless: bool) -> Frame:
-    from python_calamine import CalamineError
-
     try:
         with path.open("rb") as file:
             book = pd.read_excel(

@@ -61,7 +61,7 @@ def _prefixed(rows: pd.DataFrame, prefix: str) -> dict[str, pd.Series]:
     return {name[len(prefix) :]: rows[name] for name in rows if name.casefold().startswith(prefix)}
 
 
-def _by_path(columns: "Mapping[str, pd.Series] | pd.DataFrame") -> dict[Path, pd.Series]:
+def _by_path(columns: Mapping[str, pd.Series] | pd.DataFrame) -> dict[Path, pd.Series]:
     return {(name,): column for name, column in columns.items()}
 
 
@@ -290,7 +290,7 @@ def zooniverse(table: Frame, reading: Reading) -> Forms:
         try:
             for step, value in _steps(parse(cell)):
                 steps[(f"{flow}." * several + step,)][row] = value
-        except (KeyError, TypeError, AttributeError):
+        except KeyError, TypeError, AttributeError:
             raise table.error("the annotations are not a list of steps", row) from None
     cells = {path: pd.Series(values, dtype=object) for path, values in steps.items()}
     gold = _among(cells, _is_true(others, table.column("gold_standard")))

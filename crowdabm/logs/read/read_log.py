@@ -38,7 +38,7 @@ def _no_collections() -> Iterator[None]:
 @_no_collections()
 def read_log(
     answers: Source,
-    gold: "Source | None" = None,
+    gold: Source | None = None,
     *,
     columns: Chosen | None = None,
     fields: str | Sequence[str] | None = None,

@@ -24,7 +24,7 @@ class Pairs(NamedTuple):
     agreeing: float
 
     @classmethod
-    def within(cls, group: Ints, value: Ints) -> "Pairs":
+    def within(cls, group: Ints, value: Ints) -> Pairs:
         sizes = np.bincount(group)
         alike = np.unique(group.astype(np.int64) << 32 | value, return_counts=True)[1]
         total = int(sizes @ (sizes - 1))

@@ -3,13 +3,13 @@
 import ast
 import json
 import warnings
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 
 from crowdabm.logs.names import NESTED
 
-Path: TypeAlias = tuple[str, ...]
+type Path = tuple[str, ...]
 """A field's name, after those of the fields that hold it."""
 Found = list[tuple[Path, str, Any]]
 """Fields, the region of the task that each is about or "", and their values.
@@ -70,7 +70,7 @@ def parse(text: str) -> Any:
     for read in json.loads, _as_toloka_writes, _literal:
         try:
             return read(text)
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        except ValueError, SyntaxError, TypeError, RecursionError, MemoryError:
             continue
     return NO_LABEL if text.startswith(("[{", '{"', "{'", '["', "['", "[[")) else text
 

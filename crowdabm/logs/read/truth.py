@@ -15,7 +15,7 @@ from crowdabm.rules.arrays import Ints
 YES, NO = ("1", "true", "yes"), ("0", "false", "no")
 
 
-def truth_for(log: Log, truth: "Source | None") -> "Source | None":
+def truth_for(log: Log, truth: Source | None) -> Source | None:
     """The truth that was given, or else the log's own column."""
     if truth is not None and log.truth is not None:
         log.notes.append("the log's truth column is not used, since other truth is given")

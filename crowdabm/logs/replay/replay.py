@@ -47,7 +47,7 @@ class Replay:
     def __init__(
         self,
         log: Log,
-        truth: "Source | None" = None,
+        truth: Source | None = None,
         orders: int | None = None,
         load: float = LOAD,
         seed: int = 0,
@@ -136,8 +136,8 @@ def _play(
 
 def replay(
     answers: Source,
-    truth: "Source | None" = None,
-    gold: "Source | None" = None,
+    truth: Source | None = None,
+    gold: Source | None = None,
     *,
     orders: int | None = None,
     load: float = LOAD,

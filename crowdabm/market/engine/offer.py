@@ -33,7 +33,7 @@ class Offer(NamedTuple):
         subject: Subject,
         peers: PeerView | None,
         number: int,
-    ) -> "Offer":
+    ) -> Offer:
         task, questions = settings.task, settings.questions
         difficulty = questions.difficulty if questions else 0.0
         if questions and questions.gold_difficulty is not None and not peers:

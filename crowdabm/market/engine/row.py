@@ -1,7 +1,7 @@
 """An object whose declared attributes are a row of the crowd's columns, or many rows at once."""
 
 from collections.abc import Callable, Container
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -11,13 +11,11 @@ from crowdabm.rules.arrays import Values
 from crowdabm.rules.settings import Declared, Declaring, Setting
 from crowdabm.scenario.traits import TaskTrait
 
-Method = TypeVar("Method", bound=Callable[..., Any])
-
 FIXED_THRESHOLD = Setting(0.5, low=0, high=1)
 FIXED_THRESHOLD.name = "threshold"
 
 
-def batched(method: Method) -> Method:
+def batched[Method: Callable[..., Any]](method: Method) -> Method:
     """Mark an override as safe for arrays, so that it is called once per block of workers."""
     method.batched = method  # type: ignore[attr-defined]  # a wrapper's copy points elsewhere
     return method
@@ -36,7 +34,7 @@ class State(Declared):
     def parse(self, written: Any) -> Any:
         try:
             return np.broadcast_to(np.asarray(written).astype(float, casting="safe"), self.shape)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(f"a State of shape {self.shape} cannot start at {written!r}") from None
 
 

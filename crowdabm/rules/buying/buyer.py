@@ -11,7 +11,7 @@ from crowdabm.rules.plugin import Plugin
 from crowdabm.rules.registry import Registry
 from crowdabm.rules.sheets import Sheets
 
-BUYERS: Registry[type["Buyer"]] = Registry("buyer")
+BUYERS: Registry[type[Buyer]] = Registry("buyer")
 
 
 @dataclass
@@ -27,7 +27,7 @@ class Purchase:
     needed: Values
     """What the standard buyer orders now."""
     _waves: Sequence[Sheets]
-    _confidence: Callable[["Purchase"], Floats]
+    _confidence: Callable[[Purchase], Floats]
 
     @cached_property
     def sheets(self) -> Sheets | None:

@@ -41,7 +41,7 @@ class Ballots(NamedTuple):
     """By question: the sum of the squared weights."""
 
     @classmethod
-    def of(cls, item: Ints, label: Ints, weight: Floats, items: int, options: int) -> "Ballots":
+    def of(cls, item: Ints, label: Ints, weight: Floats, items: int, options: int) -> Ballots:
         """The three broadcast, with an entry for each answer. A label of -1 is a skip."""
         weight = weight * (label >= 0)
         if options == 2:
@@ -58,7 +58,7 @@ class Lessons(NamedTuple):
     logs: Values = np.zeros(1)
     seen: int = 0
 
-    def after(self, logs: Floats, questions: int) -> "Lessons":
+    def after(self, logs: Floats, questions: int) -> Lessons:
         """A rule's first weights are soon outdated, so early lessons fade fast."""
         seen = self.seen + questions
         past = self.logs * (self.seen / max(seen, 1)) ** 3 * math.exp(-questions / MEMORY)
@@ -141,10 +141,10 @@ def _of_agreement(real: Ballots, prior: Floats) -> Floats:
         support, prior = (np.take_along_axis(each, top, 1) for each in (support, prior))
         support = np.column_stack([support, 0 * total])
         prior = np.column_stack([prior, (1 - prior.sum(axis=1)).clip(min=0)])
-    most, usual = support.max(axis=1), (squares + 1e-9) / total
+    most, typical = support.max(axis=1), (squares + 1e-9) / total
     gaps, shares, usual, answers, missed = (
         np.ascontiguousarray(each, np.float32)
-        for each in (support.T - most, prior.T, usual, total / usual, total - most)
+        for each in (support.T - most, prior.T, typical, total / typical, total - most)
     )
     logs = np.log((shares[:, None] * _exp(clarity * gaps[:, None])).sum(axis=0) + 1e-30)
     logs -= clarity * missed + answers * np.log(1 + (options - 1) * _exp(-clarity * usual))

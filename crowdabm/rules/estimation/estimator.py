@@ -7,7 +7,7 @@ from crowdabm.rules.plugin import Plugin
 from crowdabm.rules.registry import Registry
 from crowdabm.rules.sheets import Sheets
 
-ESTIMATORS: Registry[type["Estimator"]] = Registry("estimator")
+ESTIMATORS: Registry[type[Estimator]] = Registry("estimator")
 
 
 class Estimate(NamedTuple):

@@ -45,7 +45,7 @@ class Evidence(NamedTuple):
     sheets: Floats
 
     @classmethod
-    def on_gold(cls, sheets: Sheets) -> "Evidence":
+    def on_gold(cls, sheets: Sheets) -> Evidence:
         answered, right, wrong, count, _ = sheets.patterns
         answered = answered + right + wrong
         if sheets.asked is not None:

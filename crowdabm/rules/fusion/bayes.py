@@ -21,7 +21,7 @@ DOUBT = 8.0
 class Bayes(LearningRule, name="bayes"):
     """Weighs an answer by the log-odds that it is right. It never looks at identities."""
 
-    _learnt: "_Learnt | None" = None
+    _learnt: _Learnt | None = None
     _confusion: Confusion | None = None
     _pairs = np.zeros(2)
     """Without gold: the `_agreement` of pairs of answers, and their number."""
@@ -98,7 +98,7 @@ class Bayes(LearningRule, name="bayes"):
             self._confusion = Confusion(sheets.options)
         return self._confusion.observe(sheets)
 
-    def _learnt_of(self, sheets: Sheets) -> "_Learnt":
+    def _learnt_of(self, sheets: Sheets) -> _Learnt:
         """What has been learnt holds only for sheets of the same layout."""
         if self._learnt and self._learnt[0].layout == sheets.layout:
             return self._learnt

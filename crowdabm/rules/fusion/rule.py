@@ -12,7 +12,7 @@ from crowdabm.rules.plugin import Plugin
 from crowdabm.rules.registry import Registry
 from crowdabm.rules.sheets import Sheets
 
-FUSION_RULES: Registry[type["FusionRule"]] = Registry("fusion rule")
+FUSION_RULES: Registry[type[FusionRule]] = Registry("fusion rule")
 
 
 class FusionRule(Plugin):

@@ -14,7 +14,7 @@ from crowdabm.rules.plugin import Plugin
 from crowdabm.rules.registry import Registry
 from crowdabm.rules.sheets import Sheets
 
-PAYMENT_RULES: Registry[type["PaymentRule"]] = Registry("payment rule")
+PAYMENT_RULES: Registry[type[PaymentRule]] = Registry("payment rule")
 MOST_WAYS = 200_000
 
 

@@ -153,7 +153,7 @@ def _checked_weights(weights: Any, questions: int) -> Floats:
     """The weights for n = 1 to N. One for n = 0 may come first, and plays no part."""
     try:
         table = np.asarray(weights, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         table = np.empty(0)
     if table.shape not in ((questions,), (questions + 1,)):
         raise InputError(

@@ -1,4 +1,9 @@
 from crowdabm.ui import options
+lazy from crowdabm.experiments.audit import audit as audited
+lazy from crowdabm.scenario.toml import format_value
+lazy from crowdabm.ui import digest, terminal
+lazy from crowdabm.ui.page import Page, step
+lazy from crowdabm.ui.reports.next_step import repeated
 
 
 def audit(
@@ -10,12 +15,6 @@ def audit(
     """Say whether a market's terms of pay can be gamed, and what would stop it."""
     options.load_plugins(plugins)
     scenario = options.load_scenario(file, changes, seed)
-
-    from crowdabm.experiments.audit import audit as audited
-    from crowdabm.scenario.toml import format_value
-    from crowdabm.ui import digest, terminal
-    from crowdabm.ui.page import Page, step
-    from crowdabm.ui.reports.next_step import repeated
 
     found = audited(scenario)
     remedy = found.remedies[0][0] if found.remedies else {}

@@ -4,6 +4,11 @@ from typer import Option
 
 from crowdabm.errors import InputError
 from crowdabm.ui import log_options, options
+lazy from crowdabm.logs.calibrate.calibration import Calibration
+lazy from crowdabm.logs.calibrate.purchase import checked_target
+lazy from crowdabm.logs.read.read_log import read_log
+lazy from crowdabm.results import files
+lazy from crowdabm.ui.reports import calibration as report, logs
 
 SCENARIO, REPORT = "scenario.toml", "report.html"
 
@@ -20,12 +25,6 @@ def calibrate(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Fit a scenario to a real answer log, and say how many answers to buy."""
-    from crowdabm.logs.calibrate.calibration import Calibration
-    from crowdabm.logs.calibrate.purchase import checked_target
-    from crowdabm.logs.read.read_log import read_log
-    from crowdabm.results import files
-    from crowdabm.ui.reports import calibration as report, logs
-
     if out and out.suffix.lower() == ".toml" and not out.is_dir():
         raise InputError(f"--out {out}: expected a folder, which will hold {SCENARIO} and {REPORT}")
     checked_target(target)

@@ -1,11 +1,14 @@
 import os
 import sys
 from typing import Annotated
+lazy from importlib import metadata
 
 from typer import Option
 
 from crowdabm.errors import InputError
 from crowdabm.ui import options
+lazy from crowdabm.ui.dashboard import server
+lazy from crowdabm.ui.dashboard.draft import Draft
 
 
 def dashboard(
@@ -23,9 +26,6 @@ def dashboard(
         )
     options.load_plugins(plugins)
 
-    from crowdabm.ui.dashboard import server
-    from crowdabm.ui.dashboard.draft import Draft
-
     with server.listen(port) as listener:
         server.serve(listener, Draft(file, options.parse_changes(changes)))
     # A page's thread may still be drawing, and Python's own exit would then abort the process.
@@ -34,8 +34,6 @@ def dashboard(
 
 
 def _streamlit_version() -> tuple[int, ...]:
-    from importlib import metadata
-
     try:
         return tuple(map(int, metadata.version("streamlit").split(".")[:2]))
     except metadata.PackageNotFoundError:

@@ -3,6 +3,10 @@ from typing import Annotated, Any
 from typer import Option
 
 from crowdabm.ui import log_options, options
+lazy from crowdabm.logs.fuse import Fusion, rule_named
+lazy from crowdabm.logs.read.read_log import read_log
+lazy from crowdabm.results import files
+lazy from crowdabm.ui.reports import fusion as report, logs
 
 
 @log_options.reads_a_log
@@ -18,11 +22,6 @@ def fuse(
 ) -> None:
     """Fuse a real answer log into one label per task, and rate its workers."""
     options.load_plugins(plugins)
-
-    from crowdabm.logs.fuse import Fusion, rule_named
-    from crowdabm.logs.read.read_log import read_log
-    from crowdabm.results import files
-    from crowdabm.ui.reports import fusion as report, logs
 
     rule = rule_named(rule)
     if out:

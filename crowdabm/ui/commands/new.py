@@ -5,12 +5,11 @@ from typing import Annotated
 from typer import Argument
 
 from crowdabm.errors import InputError
+lazy from crowdabm.scenario.template import starting_file
 
 
 def new(file: Annotated[Path, Argument(help="Where to write it.")] = Path("market.toml")) -> None:
     """Write a commented scenario file to start from."""
-    from crowdabm.scenario.template import starting_file
-
     if file.exists():
         raise InputError(f"{file} already exists; choose another name")
     file.parent.mkdir(parents=True, exist_ok=True)

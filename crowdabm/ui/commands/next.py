@@ -3,6 +3,10 @@ from typing import Annotated, Any
 from typer import Option
 
 from crowdabm.ui import log_options, options
+lazy from crowdabm.logs.buying import NextBatch, check_batch
+lazy from crowdabm.logs.read.read_log import read_log
+lazy from crowdabm.results import files
+lazy from crowdabm.ui.reports import fusion as report, logs
 
 
 @log_options.reads_a_log
@@ -18,11 +22,6 @@ def next(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Say which tasks of a real log to buy another answer for, and from whom."""
-    from crowdabm.logs.buying import NextBatch, check_batch
-    from crowdabm.logs.read.read_log import read_log
-    from crowdabm.results import files
-    from crowdabm.ui.reports import fusion as report, logs
-
     check_batch(count, load)
     if out:
         log_options.check_out(out, [log, gold], overwrite)

@@ -3,6 +3,8 @@ from typing import Annotated
 from typer import Exit, Option
 
 from crowdabm.ui import experiment_options as shared, options
+lazy from crowdabm.experiments.optimize import optimum
+lazy from crowdabm.ui.reports import optimum as report
 
 
 def optimize(
@@ -32,9 +34,6 @@ def optimize(
     """Find the cheapest design that reaches a Pc, or the best Pc for a budget."""
     own = ("target", "budget", "min_wage", "deadline", "trials", "confirm")
     arguments = shared.arguments("optimize", locals(), *own)
-
-    from crowdabm.experiments.optimize import optimum
-    from crowdabm.ui.reports import optimum as report
 
     with shared.watched("Designs") as on_progress:
         result = optimum.optimize(**arguments, on_progress=on_progress)

@@ -2,8 +2,15 @@ from functools import partial
 from typing import Annotated, Any
 
 from typer import Option
+lazy from loky import cpu_count
 
 from crowdabm.ui import log_options, options
+lazy from crowdabm.experiments.execution.pools import spread
+lazy from crowdabm.logs.read.read_log import read_log
+lazy from crowdabm.logs.replay.replay import Replay
+lazy from crowdabm.results import files
+lazy from crowdabm.ui import terminal
+lazy from crowdabm.ui.reports import logs, replay as report
 
 CURVES, REPORT = "curves.csv", "report.html"
 
@@ -29,15 +36,6 @@ def replay(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Play ways of buying on a finished log, and plot accuracy against answers a task."""
-    from loky import cpu_count
-
-    from crowdabm.experiments.execution.pools import spread
-    from crowdabm.logs.read.read_log import read_log
-    from crowdabm.logs.replay.replay import Replay
-    from crowdabm.results import files
-    from crowdabm.ui import terminal
-    from crowdabm.ui.reports import logs, replay as report
-
     if out:
         files.check_free(out, [CURVES, REPORT], overwrite)
     answers = read_log(log, gold, **reading)

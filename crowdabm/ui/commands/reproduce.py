@@ -2,8 +2,14 @@ from functools import partial
 from typing import Annotated
 
 from typer import Option
+lazy from loky import cpu_count
 
 from crowdabm.ui import options
+lazy from crowdabm.experiments.execution.pools import spread
+lazy from crowdabm.papers import EXHIBITS, TOGETHER, Exhibit, Simulator, make
+lazy from crowdabm.results import files
+lazy from crowdabm.ui import terminal
+lazy from crowdabm.ui.reports import papers
 
 
 def reproduce(
@@ -18,14 +24,6 @@ def reproduce(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Regenerate both papers' figures, and test their claims."""
-    from loky import cpu_count
-
-    from crowdabm.experiments.execution.pools import spread
-    from crowdabm.papers import EXHIBITS, TOGETHER, Exhibit, Simulator, make
-    from crowdabm.results import files
-    from crowdabm.ui import terminal
-    from crowdabm.ui.reports import papers
-
     simulator = Simulator(seed, effort)
     folder = out or files.new_folder("papers")
     files.check_free(folder, papers.FILES, overwrite)

@@ -5,6 +5,15 @@ from typing import Annotated
 import typer
 
 from crowdabm.ui import options
+lazy from crowdabm import interrupts
+lazy from crowdabm.logs import export
+lazy from crowdabm.market import run as running
+lazy from crowdabm.market.replicates import usual_count
+lazy from crowdabm.results import files
+lazy from crowdabm.results.display import count
+lazy from crowdabm.results.result import FILES, Result
+lazy from crowdabm.ui import digest, terminal
+lazy from crowdabm.ui.reports.run import page
 
 
 def run(
@@ -35,21 +44,10 @@ def run(
     options.load_plugins(plugins)
     scenario = options.load_scenario(file, changes, seed)
 
-    from crowdabm import interrupts
-    from crowdabm.market import run as running
-    from crowdabm.market.replicates import usual_count
-    from crowdabm.results import files
-    from crowdabm.results.display import count
-    from crowdabm.results.result import FILES, Result
-    from crowdabm.ui import digest, terminal
-    from crowdabm.ui.reports.run import page
-
     replicates = running.checked_replicates(
         usual_count(scenario) if replicates is None else replicates
     )
     if log:
-        from crowdabm.logs import export
-
         export.check_size(scenario)
     folder = out or files.new_folder(file.stem if file else "run")
     files.check_free(folder, FILES, overwrite)

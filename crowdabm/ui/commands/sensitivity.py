@@ -3,6 +3,8 @@ from typing import Annotated
 from typer import Option
 
 from crowdabm.ui import experiment_options as shared, options
+lazy from crowdabm.experiments.sensitivity import sensitivity as analyse
+lazy from crowdabm.ui.reports import sensitivity as report
 
 
 def sensitivity(
@@ -27,9 +29,6 @@ def sensitivity(
     arguments = shared.arguments("sensitivity", locals(), "samples")
     if metrics:
         arguments["metric"] = metrics[0]
-
-    from crowdabm.experiments.sensitivity import sensitivity as analyse
-    from crowdabm.ui.reports import sensitivity as report
 
     with shared.watched() as on_progress:
         result = analyse(**arguments, on_progress=on_progress)

@@ -4,6 +4,8 @@ from typing import Annotated
 from typer import Option
 
 from crowdabm.ui import experiment_options as shared, options
+lazy from crowdabm.experiments.sweep import sweep as run_sweep
+lazy from crowdabm.ui.reports import sweep as report
 
 TERMINAL_ROWS = 40
 
@@ -60,9 +62,6 @@ def sweep(
             arguments[name] = options.parse_changes(assignments, option=f"--{name}")
     if metrics:
         arguments["metric"] = metrics[0]
-
-    from crowdabm.experiments.sweep import sweep as run_sweep
-    from crowdabm.ui.reports import sweep as report
 
     with shared.watched() as on_progress:
         study = run_sweep(**arguments, on_progress=on_progress)

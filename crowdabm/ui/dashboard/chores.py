@@ -3,9 +3,8 @@
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any
 
-Made = TypeVar("Made")
 Progress = Callable[[float], object]
 """Is told the share that is done. It raises `Stopped` once the chore is no longer wanted."""
 
@@ -13,7 +12,7 @@ KEPT = 24
 """How many results and drawn reports are remembered, for every tab and over a reload."""
 
 _threads = ThreadPoolExecutor()
-_chores: dict[Hashable, "Chore"] = {}
+_chores: dict[Hashable, Chore] = {}
 _finding = Lock()
 
 

@@ -36,10 +36,10 @@ class Snapshot(BaseModel):
     held: tuple[Edit, ...] = ()
     """Edits that do not fit the settings, or not yet."""
 
-    def but(self, **changes: Any) -> "Snapshot":
+    def but(self, **changes: Any) -> Snapshot:
         return self.model_copy(update=changes)
 
-    def without(self, bad: Edit) -> "Snapshot":
+    def without(self, bad: Edit) -> Snapshot:
         return self.but(held=tuple(edit for edit in self.held if edit[:2] != bad[:2]))
 
 
@@ -58,7 +58,7 @@ class Timeline(BaseModel):
             room = min(MOST_STEPS, 1 + MOST_BYTES // len(step.model_dump_json()))
             self.steps, self.undone = [*self.steps[-room:], step], []
 
-    def back(self) -> "Timeline":
+    def back(self) -> Timeline:
         """Without the last edit that is held, whenever it was made; or else one step back."""
         now, steps = self.now, self.steps[:-1]
         if now.held:
@@ -67,7 +67,7 @@ class Timeline(BaseModel):
             raise InputError("There is nothing to undo.")
         return Timeline(start=self.start, steps=steps, undone=[*self.undone, now])
 
-    def forward(self) -> "Timeline":
+    def forward(self) -> Timeline:
         if not self.undone:
             raise InputError("There is nothing to redo.")
         *undone, step = self.undone

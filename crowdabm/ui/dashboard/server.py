@@ -14,9 +14,11 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Mount, Route, Router
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+lazy import streamlit
 
 from crowdabm.errors import InputError
 from crowdabm.ui.dashboard.draft import Draft
+lazy from crowdabm.ui.dashboard import app, work
 
 LOOPBACK = "127.0.0.1"
 HEADERS = {
@@ -49,17 +51,13 @@ def serve(listener: socket.socket, draft: Draft) -> None:
         del os.environ[variable]
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that uploads are cleared away
 
-    import streamlit
-
     def page() -> None:
-        app.page(draft, Path(scratch))
+        draw(draft, Path(scratch))
 
     with TemporaryDirectory(prefix="crowdabm-") as scratch, suppress(KeyboardInterrupt):
         # The app finds our settings, so it comes before anything reads one.
         site = streamlit.App(page, routes=[Route("/alive", lambda _: Response(status_code=204))])
-
-        from crowdabm.ui.dashboard import app, work
-
+        draw = app.page  # imported now, so that the first visit need not wait
         token = secrets.token_hex(24)
         config = uvicorn.Config(
             guarded(site, token),

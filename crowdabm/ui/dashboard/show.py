@@ -9,7 +9,7 @@ from pathlib import Path
 from secrets import token_hex
 from tempfile import TemporaryDirectory
 from threading import Lock
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -18,11 +18,11 @@ from jinja2 import Environment, PackageLoader
 from crowdabm.errors import InputError
 from crowdabm.results import files
 from crowdabm.ui.dashboard import chores
-from crowdabm.ui.dashboard.chores import Made, Progress
+from crowdabm.ui.dashboard.chores import Progress
 from crowdabm.ui.dashboard.widgets import grant, state, wanted
 from crowdabm.ui.page import Page
 
-Content: TypeAlias = pd.DataFrame | Path | str
+type Content = pd.DataFrame | Path | str
 
 _TEMPLATES = Environment(loader=PackageLoader("crowdabm.ui.dashboard", "."), autoescape=True)
 _PIECES: Any = _TEMPLATES.get_template("pieces.html").module
@@ -76,7 +76,7 @@ def download(name: str, content: Content | Callable[[], Content] | None, **look:
         grant(partial(state.outbox.update, {token_hex(8): file}))
 
 
-def worked(key: Hashable, label: str, work: Callable[[Progress], Made]) -> Made:
+def worked[Made](key: Hashable, label: str, work: Callable[[Progress], Made]) -> Made:
     """The work's result, with a bar meanwhile."""
     while True:
         chore = chores.started(key, work)

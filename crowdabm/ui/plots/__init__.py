@@ -1,8 +1,8 @@
-"""Every plot takes a result and optional matplotlib axes, and returns the axes.
+"""Every plot takes a result and optional matplotlib axes, and returns the axes."""
 
-They are listed in __init__.pyi, and each loads on first use.
-"""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+lazy from .replay import savings as savings
+lazy from .rivals import employers as employers, requesters as requesters
+lazy from .run import pc as pc, recall as recall, thresholds as thresholds
+lazy from .search import frontier as frontier
+lazy from .sensitivity import indices as indices
+lazy from .sweep import differences as differences, heat_map as heat_map, lines as lines

@@ -162,7 +162,7 @@ def _draw(ax: Axes, cells: pd.DataFrame, table: pd.DataFrame, centre: str, x: st
     for number, (metric, *levels) in enumerate(shades):  # a line keeps its colour in every plot
         if (rows := groups.get((metric, *levels))) is None:
             continue
-        named = map(_line_name, names.values(), map(level_text, levels))
+        named = map(_line_name, names.values(), map(level_text, levels), strict=True)
         label = plain(", ".join([*[name(metric)] * several, *named])) or None
         rows, shade = rows[:DOTS].sort_values(x), colour(number)
         across = _places(ax.xaxis, rows[x], every)

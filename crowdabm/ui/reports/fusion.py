@@ -16,6 +16,7 @@ from crowdabm.results import files
 from crowdabm.results.display import count, spoken
 from crowdabm.ui.page import Page, Section
 from crowdabm.ui.reports.logs import TERMS, step_on, what_was_read
+lazy from crowdabm.ui.drawing import axes, colour, in_units, legend
 
 SURE = 0.8
 LISTED, DOTS = 10, 2000
@@ -29,7 +30,7 @@ OWN_TERMS = TERMS | {
 }
 
 
-def page(fusion: Fusion, truth: "Source | None" = None, rule: str = "reputation") -> Page:
+def page(fusion: Fusion, truth: Source | None = None, rule: str = "reputation") -> Page:
     """The rules are scored if there is `truth`, or the log has its own."""
     log, rule = fusion.log, rule_named(rule)
     labels, workers = fusion.labels(rule), fusion.workers()
@@ -110,8 +111,6 @@ def _to_drop(workers: pd.DataFrame) -> Section:
 
 
 def _sureness(probability: pd.Series, ax: Any) -> None:
-    from crowdabm.ui.drawing import axes, colour, in_units  # the command draws nothing
-
     axes(ax, "How sure the labels are", "probability", "labels")
     ax.hist(probability, np.linspace(0, 1, 21), color=colour(0))
     ax.locator_params("y", integer=True)
@@ -119,8 +118,6 @@ def _sureness(probability: pd.Series, ax: Any) -> None:
 
 
 def _records(workers: pd.DataFrame, ax: Any) -> None:
-    from crowdabm.ui.drawing import axes, colour, in_units, legend
-
     axes(ax, "Good and bad workers", "answers given", "estimated share right").set_xscale("log")
     for drop, group in workers[:: len(workers) // DOTS + 1].groupby("drop"):
         label, marker = ("drop", "x") if drop else ("keep", "o")

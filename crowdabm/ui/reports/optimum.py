@@ -142,7 +142,7 @@ def _listing(result: Optimum, designs: pd.DataFrame) -> pd.DataFrame:
     return table.assign(
         runs=designs["runs"].astype(str) + designs["winner"].map({True: " (winner)", False: ""}),
         design=[
-            ", ".join(map(_phrase, row, row.values()))
+            ", ".join(map(_phrase, row, row.values(), strict=True))
             for row in designs[list(result.factors)].to_dict("records")
         ],
     )

@@ -30,14 +30,14 @@ class Answers(NamedTuple):
     labels: int
 
     @classmethod
-    def joined(cls, parts: Sequence["Answers"]) -> "Answers":
+    def joined(cls, parts: Sequence[Answers]) -> Answers:
         """The items of all the parts, which number workers and labels alike."""
         starts, *columns, workers, labels = zip(*parts, strict=True)
         start = np.concatenate([[0], *map(np.diff, starts)]).cumsum().astype(INDEX)
         worker, label, known = map(np.concatenate, columns)
         return cls(start, worker, label, known, max(workers), max(labels))
 
-    def only(self, items: Bools, most: int) -> "Answers":
+    def only(self, items: Bools, most: int) -> Answers:
         """These items, with up to `most` answers each. Their workers take turns."""
         counts, first = np.diff(self.start)[items].astype(int), self.start[:-1][items]
         start = np.append(0, np.minimum(counts, most).cumsum())
@@ -60,7 +60,7 @@ class Beliefs(NamedTuple):
     hard: NDArray[np.float32]
     """The part of `probability` in which the item is also a hard one."""
 
-    def copy(self) -> "Beliefs":
+    def copy(self) -> Beliefs:
         return self._replace(probability=self.probability.copy(), hard=self.hard.copy())
 
     def likeliest(self) -> Ints:

@@ -62,7 +62,7 @@ class Counts(NamedTuple):
     """(`MADE` to `TRUSTED`, true column, given column), or empty."""
 
     @classmethod
-    def none(cls, workers: int, labels: int, columns: int) -> "Counts":
+    def none(cls, workers: int, labels: int, columns: int) -> Counts:
         mixed = columns * (2 < columns <= MOST_MIXED)
         by_worker = (workers, FIELDS), (workers, columns, 2, 2), (workers, columns)
         return cls._make(map(np.zeros, [*by_worker, (labels, 2), (3, mixed, mixed)]))
@@ -72,7 +72,7 @@ class Counts(NamedTuple):
         """Those with a row for each worker."""
         return self[:3]
 
-    def having(self, own: Iterable[Floats]) -> "Counts":
+    def having(self, own: Iterable[Floats]) -> Counts:
         return Counts._make([*own, self.items, self.mistakes])
 
 
@@ -92,7 +92,7 @@ class Past(NamedTuple):
     must be plain log-odds, which the vote's prior would inflate."""
 
     @classmethod
-    def none(cls, answers: Answers) -> "Past":
+    def none(cls, answers: Answers) -> Past:
         room, shares = max(MOST_CELLS // answers.workers, 2), _given(answers)
         own = shares > (np.sort(shares)[-room - 1] if len(shares) > room else 0)
         column = np.where(own, own.cumsum() - 1, own.sum()).astype(INDEX)

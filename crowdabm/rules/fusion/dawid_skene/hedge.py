@@ -26,7 +26,7 @@ class Hedge(NamedTuple):
     labels: int
 
     @classmethod
-    def usual(cls, typical_herd: float, labels: int) -> "Hedge":
+    def usual(cls, typical_herd: float, labels: int) -> Hedge:
         return cls(USUAL_TRUST / typical_herd, USUAL_MISLED, labels)
 
     def chance(self, log_odds: Floats) -> Floats:
@@ -34,7 +34,7 @@ class Hedge(NamedTuple):
         chance = expit(np.where(log_odds > 0, self.trust, 1.0) * log_odds)
         return 1 / self.labels + (1 - self.misled) * np.maximum(chance - 1 / self.labels, 0)
 
-    def checked(self, log_odds: Floats, right: Bools) -> "Hedge":
+    def checked(self, log_odds: Floats, right: Bools) -> Hedge:
         """The likeliest hedge, given how labels that were chosen blind fared against gold."""
         stride = len(right) // MOST_GOLD + 1
         log_odds, right = log_odds[::stride], right[::stride]

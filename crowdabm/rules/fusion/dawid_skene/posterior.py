@@ -90,7 +90,7 @@ class Pad(NamedTuple):
     """For each of `pulls`, the log-chance's slope and curvature."""
 
     @classmethod
-    def blank(cls, labels: int) -> "Pad":
+    def blank(cls, labels: int) -> Pad:
         return cls._make(map(np.zeros, [labels, labels, *[(2, MOST_SLOTS + 1)] * 3, (2, 2)]))
 
 

@@ -42,7 +42,7 @@ class Standing(NamedTuple):
         return float(answers @ (1 - 1 / self.herd) / (answers.sum() + 1e-9))
 
     @classmethod
-    def of(cls, records: Floats, others: Floats) -> "Standing":
+    def of(cls, records: Floats, others: Floats) -> Standing:
         return cls(records, *rated(records, others), *_herds(records))
 
 

@@ -5,7 +5,7 @@ Answers alone cannot tell a common label from a shared lean, nor which of two ca
 
 import numpy as np
 
-from crowdabm.rules.arrays import Floats
+from crowdabm.rules.arrays import Floats, Values
 from crowdabm.rules.fusion.dawid_skene.posterior import Labels, Model, VotePrior
 from crowdabm.rules.fusion.dawid_skene.records import ANSWERS, RIGHT, Standing
 
@@ -43,7 +43,8 @@ class PlainVote:
 
     def model(self, crowd: Standing, labels: Labels, sweep: int = WEANING) -> Model:
         """As far as the log can show a lean, yes and no are only held to their usual support."""
-        say, weight, shown = _say(crowd, labels), WEIGHT, self._shown_plainly
+        say, weight = _say(crowd, labels), WEIGHT
+        shown: Values = self._shown_plainly
         if labels.has_kinds:
             weight, shown = weight + HEAD_START * max(1 - sweep / WEANING, 0) ** 3, self._shown
         # Of several labels, or among kinds, a rare one that is let off gathers the hard items.
@@ -66,4 +67,4 @@ def _say(crowd: Standing, labels: Labels) -> Floats:
     common = np.bincount(labels.column, labels.prior.sum(axis=1) * labels.within)
     luck, answers = labels.habits @ common / labels.habit_totals, crowd.records[:, ANSWERS] + 1e-9
     skill = (crowd.accuracy - luck) / (1 - luck)
-    return (skill / max(skill @ answers / answers.sum(), 1e-3)).clip(0, 1) / crowd.herd
+    return (skill / max(float(skill @ answers / answers.sum()), 1e-3)).clip(0, 1) / crowd.herd
