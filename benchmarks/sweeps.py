@@ -40,7 +40,6 @@ def timed_sweep(runs, jobs):
 
 def against_mesa():
     timed_sweep(1, 1)
-    # Ours go first: `batch_run` leaves a thread behind, and with one a sweep may not fork.
     for jobs, ours in {jobs: timed_sweep(1000, jobs) for jobs in (1, 2)}.items():
         part, start = 30 * jobs, perf_counter()
         mesa.batch_run(

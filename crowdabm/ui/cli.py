@@ -31,7 +31,7 @@ for module in iter_modules(commands.__path__):
 
 
 def main() -> None:
-    gc.set_threshold(20_000)  # at the usual 700, a fifth of start-up goes on collections
+    gc.set_threshold(20_000)  # or much of start-up would go on collections
     atexit.register(gc.freeze)  # and a tenth of a short run on the last one
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # Windows gives a redirected one cp1252
