@@ -1,5 +1,6 @@
 """TOML in and out."""
 
+import json
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -29,13 +30,18 @@ def read(path: str | Path) -> dict[str, Any]:
 
 
 def parse_value(text: str) -> Any:
-    """A value as typed on the command line: TOML, or else a bare word."""
+    """A value as typed on the command line: TOML, or else a bare word.
+
+    No key takes a date or a time, so 10:50, which may be a range, stays text.
+    """
     if text.strip().lower() in ("true", "false"):
         return text.strip().lower() == "true"
     try:
-        return tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
+        value = tomllib.loads(f"value = {text}")["value"]
+        json.dumps(value)  # which refuses those, at any depth
+    except tomllib.TOMLDecodeError, TypeError:
         return text.strip()
+    return value
 
 
 def format_value(value: Any) -> str:

@@ -131,3 +131,12 @@ def test_a_bad_experiment_file(tmp_path, text, message):
     (tmp_path / "study.toml").write_text(text)
     with pytest.raises(ca.InputError, match=re.escape(message)):
         read_experiment(tmp_path / "study.toml")
+
+
+def test_a_typed_range_is_never_a_time_of_day():
+    key = "task.workers"
+    for low in range(1, 60):
+        found = factors.parse({key: factors.from_text(key, f"{low}:{low + 1}")}, False)[key]
+        assert found == (low, low + 1, True)
+    assert [row[key] for row in rows({key: factors.from_text(key, "10:50:20")})] == [10, 30, 50]
+    assert factors.from_text(key, "2027-01-01,5") == ["2027-01-01", 5]
