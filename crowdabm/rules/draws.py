@@ -10,17 +10,7 @@ from hashlib import blake2b
 
 import numpy as np
 
-from crowdabm.rules.arrays import (
-    INDEX,
-    Bools,
-    Floats,
-    Ints,
-    Keys,
-    Values,
-    jitable,
-    kernel,
-    loop,
-)
+from crowdabm.rules.arrays import INDEX, Bools, Floats, Ints, Keys, Values, jitable, kernel, loop
 
 STRIDE = np.uint64(0x9E3779B97F4A7C15)
 

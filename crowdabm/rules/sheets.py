@@ -7,16 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from crowdabm.rules.arrays import (
-    INDEX,
-    Bools,
-    Floats,
-    Ints,
-    Marks,
-    Values,
-    loop,
-    read_only,
-)
+from crowdabm.rules.arrays import INDEX, Bools, Floats, Ints, Marks, Values, loop, read_only
 from crowdabm.rules.codebook import Codebook, label_type
 from crowdabm.rules.draws import STRIDE
 

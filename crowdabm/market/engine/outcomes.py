@@ -5,14 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crowdabm.rules.arrays import (
-    Bools,
-    Floats,
-    Ints,
-    Marks,
-    Values,
-    summing_loop,
-)
+from crowdabm.rules.arrays import Bools, Floats, Ints, Marks, Values, summing_loop
 
 
 class Outcome(NamedTuple):
@@ -162,10 +155,9 @@ def _add(
             wholes = float(np.int64(stop - start)) if sizes is None else sizes[start]
             for sheet in range(start + np.uint64(1), stop):
                 given, right = given + counts[0, sheet], right + counts[1, sheet]
-                earned, wholes = (
-                    earned + pay[sheet],
-                    wholes if sizes is None else wholes + sizes[sheet],
-                )
+                earned += pay[sheet]
+                if sizes is not None:
+                    wholes += sizes[sheet]
             taken = wholes * (pace[row] * effort[row] * usual_hours)
             sheets[row] += np.int64(stop - start)
             answers[row] += np.int64(given)

@@ -6,15 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import softmax
 
-from crowdabm.rules.arrays import (
-    Bools,
-    Floats,
-    Ints,
-    Marks,
-    Values,
-    loop,
-    read_only,
-)
+from crowdabm.rules.arrays import Bools, Floats, Ints, Marks, Values, loop, read_only
 from crowdabm.rules.buying.caution import Ballots, Caution, odds_factor, trapped
 from crowdabm.rules.codebook import Codebook
 from crowdabm.rules.fusion.class_shares import MOST_CLASSES

@@ -6,15 +6,7 @@ from typing import Any
 import numpy as np
 
 from crowdabm.errors import InputError
-from crowdabm.rules.arrays import (
-    Bools,
-    Floats,
-    Ints,
-    Keys,
-    Values,
-    loop,
-    read_only,
-)
+from crowdabm.rules.arrays import Bools, Floats, Ints, Keys, Values, loop, read_only
 from crowdabm.rules.decoding import support_for, tally
 from crowdabm.rules.draws import STRIDE, mix
 from crowdabm.rules.payment.rule import PaymentRule
