@@ -55,9 +55,9 @@ def test_one_report_holds_every_figure_and_claim(tmp_path, monkeypatch):
 
 
 def test_the_next_step_runs_and_jobs_change_no_figure(command, monkeypatch):
-    monkeypatch.setattr(papers, "TOGETHER", FIGURES[:1])
+    monkeypatch.setattr("crowdabm.ui.commands.reproduce.TOGETHER", FIGURES[:1])
     cheap = {name: papers.EXHIBITS[name] for name in ("aspt-figure-1", "confidence-figure-1")}
-    monkeypatch.setattr(papers, "EXHIBITS", cheap)
+    monkeypatch.setattr("crowdabm.ui.commands.reproduce.EXHIBITS", cheap)
     for jobs in (1, 2):
         printed = command("reproduce", "--effort", 0.05, "--jobs", jobs, "--out", jobs)[1]
     assert files.read_csv(Path("1/claims.csv")).equals(files.read_csv(Path("2/claims.csv")))
